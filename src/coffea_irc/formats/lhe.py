@@ -1,0 +1,144 @@
+"""Les Houches event files, streamed. Real ones are often not valid XML, so lines are scanned instead."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+
+from coffea_irc.boundary import Sample, as_sample
+from coffea_irc.errors import IRCError
+from coffea_irc.formats.partons import parton_jets
+from coffea_irc.jets import Array, offsets_of
+
+MAX_LINE = 1 << 20  # bytes
+MAX_PARTICLES = 10_000
+GZIP = b"\x1f\x8b"
+
+# Columns that we have no use for are left as text, which still checks that they are there.
+EVENT = np.dtype([("n", "i8"), ("process", "S1"), ("weight", "f8"), ("scales", "S1", 3)])
+PARTICLE = np.dtype([("id", "i8"), ("status", "i8"), ("mother", "i8"), ("links", "S1", 3), ("p", "f8", 4), ("rest", "S1", 3)])
+FORTRAN_EXPONENT = bytes.maketrans(b"Dd", b"EE")
+OPENS_EVENT = re.compile(rb"<event(?:\s[^>]*)?>").match
+IS_PARTICLE = re.compile(rb"(?:[-+]?\d+\s+){6}(?:[-+.\dEeDd]+\s*){7}+$").match
+
+
+def decompressed(file: IO[bytes]) -> IO[bytes] | gzip.GzipFile:
+    """``file`` from its start, through gzip if that is what it holds."""
+    compressed = file.read(2) == GZIP
+    file.seek(0)
+    return gzip.GzipFile(fileobj=file) if compressed else file
+
+
+def samples(file: IO[bytes], size: int) -> Iterator[Sample]:
+    """The jets of ``size`` events at a time."""
+    done = 0
+    for headers, rows in scan(file, size):
+        events = _numbers(headers, EVENT, np.arange(len(headers) + 1), done)
+        particles = _numbers(rows, PARTICLE, offsets_of(events["n"]), done)
+        p = particles["p"].T
+        p[3] = abs(p[3])  # aMC@NLO now and then writes a very soft gluon's energy with the wrong sign
+        jets = parton_jets(events["n"], p, particles["id"], particles["status"], particles["mother"] - 1, done)
+        yield as_sample(jets, weights=np.ascontiguousarray(events["weight"]), first_row=done)
+        done += len(headers)
+
+
+def scan(file: IO[bytes], size: int) -> Iterator[tuple[list[bytes], list[bytes]]]:
+    """The first lines and the particle lines of ``size`` events at a time. The last batch may be empty."""
+    lines = filter(None, map(bytes.strip, chain.from_iterable(_line_blocks(decompressed(file)))))
+    headers: list[bytes] = []
+    rows: list[bytes] = []
+    count = 0
+    state = "outside"  # of <LesHouchesEvents>; then "header" until </init>, and "events"
+    for line in lines:
+        if state == "events" and (tag := OPENS_EVENT(line)):
+            header = line[tag.end() :] or next(lines, b"")
+            rows += _rest_of_event(header, lines, count)
+            headers.append(header)
+            count += 1
+            if len(headers) == size:
+                yield headers, rows
+                headers, rows = [], []
+        elif state != "header" and line.startswith(b"<!--"):
+            next((text for text in chain([line], lines) if b"-->" in text), None)
+        elif state == "outside" and b"<LesHouchesEvents" in line:
+            state = "header"
+        elif state == "header" and b"</init>" in line:
+            state = "events"
+        elif state == "events" and line.startswith(b"</LesHouchesEvents>"):
+            state = "header" if b"<LesHouchesEvents" in line else "outside"  # files are often concatenated
+        elif b"LesHouchesEvents>" in line or (state != "header" and (IS_PARTICLE(line) or b"</event>" in line)):
+            raise IRCError(f"damaged after {count} events: {_shown(line)} is out of place; write or copy the file again")
+        elif state == "events" and b"<LesHouchesEvents" in line:
+            raise IRCError(f"cut short after {count} events, where another file begins; join only whole files")
+        elif state == "header" and line.startswith(b"<init") and not line.startswith(b"<initrwgt"):
+            state = _skip_init(line, lines)
+    if state != "outside":
+        raise IRCError(f"cut short after {count} events: </LesHouchesEvents> is missing; write or copy the file again")
+    yield headers, rows
+
+
+def _skip_init(line: bytes, lines: Iterator[bytes]) -> str:
+    for text in lines:
+        if b"</init>" in text:
+            return "events"
+        if OPENS_EVENT(text):
+            raise IRCError(f"{_shown(line)} is never closed; write or copy the file again")
+    return "header"
+
+
+def _rest_of_event(header: bytes, lines: Iterator[bytes], index: int) -> list[bytes]:
+    """The particle lines; leaves ``lines`` after the closing tag."""
+    first = header.split(None, 1)[0] if header else b""
+    if not (first.isdigit() and len(first) < 9 and int(first) <= MAX_PARTICLES):
+        raise IRCError(f"event {index} must start with a particle count of at most {MAX_PARTICLES}, not {_shown(header)}")
+    rows = list(islice(lines, int(first)))
+    line = next(lines, None)
+    if line == b"</event>":
+        return rows
+    if b"</event>" in rows or (line and IS_PARTICLE(line)):
+        raise IRCError(f"event {index} does not hold the {int(first)} particles that it declares; write the file again")
+    for text in chain([line], lines) if line else ():
+        if b"<event" in text and OPENS_EVENT(text):
+            break
+        if text.endswith(b"</event>"):
+            return rows
+    raise IRCError(f"cut short inside event {index}; write or copy the file again")
+
+
+def _line_blocks(file: IO[bytes] | gzip.GzipFile) -> Iterator[list[bytes]]:
+    rest = b""
+    while block := file.read(MAX_LINE):
+        lines = (rest + block).removeprefix(codecs.BOM_UTF8).splitlines(keepends=True) or [b""]
+        if len(lines[0]) > MAX_LINE:  # only a line begun in an earlier block can be
+            raise IRCError(f"a line is longer than the limit of {MAX_LINE} bytes; is this an LHE file?")
+        rest = lines.pop()
+        yield lines
+    yield [rest]
+
+
+def _numbers(lines: list[bytes], dtype: np.dtype, starts: Array, first_event: int) -> Array:
+    def parse(part: list[bytes]) -> Array:
+        text = b"\n".join(part).translate(FORTRAN_EXPONENT).decode("latin-1")
+        numbers = np.loadtxt(text.split("\n"), dtype, ndmin=1, comments=None) if part else np.zeros(0, dtype)
+        return numbers.reshape(len(part))
+
+    try:
+        return parse(lines)
+    except ValueError:
+        for i, line in enumerate(lines):
+            try:
+                parse([line])
+            except ValueError:
+                event = first_event + np.searchsorted(starts, i, side="right") - 1
+                raise IRCError(f"event {event} has a malformed line, {_shown(line)}; write the file again") from None
+        raise
+
+
+def _shown(line: bytes) -> str:
+    return repr(line[:60].decode("latin-1"))

@@ -1,0 +1,1 @@
+"""Scores to histograms, and histograms to numbers."""

@@ -1,0 +1,54 @@
+"""Quantiles of weighted histograms, and the axis that makes them accurate."""
+
+from __future__ import annotations
+
+import hist
+import numpy as np
+
+from coffea_irc.jets import Array
+
+SMALLEST = 1e-300  # the first bin, below this, holds the exact zeros
+MIN_ENTRIES = 30  # effective entries that a 90% width needs
+
+
+def change_axis(*stretches: tuple[int, int, int]) -> hist.axis.Variable:
+    """An axis for ``|dY|``: exact zeros, then stretches of (first decade, last decade, bins per decade)."""
+    logs = [np.arange(first * per, last * per) / per for first, last, per in stretches]
+    edges = np.concatenate(([0, SMALLEST], 10 ** np.concatenate([*logs, [stretches[-1][1]]])))
+    return hist.axis.Variable(edges, name="change", label=r"$|\Delta Y|$")
+
+
+def quantile(values: Array, edges: Array, q: Array | float) -> Array:
+    """Where the running sum along the last axis first reaches the share ``q`` of its total.
+
+    ``values`` has the flow bins of a :func:`change_axis`. NaN in the overflow, or without a positive total.
+    """
+    running = np.cumsum(values, axis=-1)
+    target = (q * running[..., -1])[..., None]
+    index = np.argmax(running >= target, axis=-1)[..., None]
+    content = np.take_along_axis(values, index, -1)
+    short = np.take_along_axis(running, index, -1) - target
+    fraction = 1 - np.divide(short, content, out=np.zeros_like(short), where=content > 0)
+    # Nothing is known of where in the bin just above the zeros its entries lie: take its upper edge.
+    bounds = np.concatenate(([0, 0, 0], edges[2:], [np.nan]))
+    lows = np.concatenate(([0, 0], edges[2:3], edges[2:]))
+    low, high = lows[index], bounds[index + 1]
+    return np.where(running[..., -1] > 0, (low + fraction * (high - low))[..., 0], np.nan)
+
+
+def width(values: Array, variances: Array, edges: Array, q: float = 0.9) -> tuple[Array, Array]:
+    """The ``q`` quantile and its statistical error; NaN where there are too few effective entries.
+
+    The error is that of the running sum at the quantile, carried through the inverse of the distribution.
+    """
+    total, squares = values.sum(axis=-1), variances.sum(axis=-1)
+    enough = (total > 0) & (total**2 >= MIN_ENTRIES * squares * (1 - 1e-9))
+    total = np.where(enough, total, 1)
+    below = np.cumsum(values, axis=-1) - values < q * total[..., None]
+    squares_below = (variances * below).sum(axis=-1)
+    # Where one bin holds the quantile and all above it, the binomial error stands in.
+    sigma = np.sqrt(np.maximum((1 - q) ** 2 * squares_below + q**2 * (squares - squares_below), q * (1 - q) * squares / 2)) / total
+    # A band of two sigma measures the slope less noisily than one of one.
+    low, high = np.maximum(q - 2 * sigma, 0.5), np.minimum(q + 2 * sigma, (1 + q) / 2)
+    slope = (quantile(values, edges, high) - quantile(values, edges, low)) / (high - low + 1e-300)
+    return np.where(enough, quantile(values, edges, q), np.nan), np.where(enough, slope * sigma, np.nan)

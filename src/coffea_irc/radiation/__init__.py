@@ -1,0 +1,1 @@
+"""Pairs of jets that differ by one emission."""

@@ -1,0 +1,1 @@
+"""Everything that turns jets into scores."""

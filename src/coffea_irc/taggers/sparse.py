@@ -1,0 +1,170 @@
+"""An exact CPU engine for convolution-pool-convolution-pool networks that skips the zeros of the image.
+
+Each layer works on the difference from its response to an empty image. That difference is zero wherever no lit pixel
+reaches, and in every channel that the ReLU silences, so only the rest is passed on.
+"""
+
+from __future__ import annotations
+
+import numba
+import numpy as np
+from llvmlite.binding import get_host_cpu_features
+
+from coffea_irc.errors import IRCError
+from coffea_irc.imaging import Images
+from coffea_irc.jets import Array
+from coffea_irc.taggers.network import Network
+from coffea_irc.taggers.simd import add_scaled, load, lowest_bit, maximum, nonzero, store, zeros
+
+LANES = 32  # channels of a convolution are padded to this
+TILE = LANES * (9 if get_host_cpu_features().get("avx512f") else 3)  # as many sums as the registers hold
+UNITS = 64  # the first dense layer is padded to a multiple of this
+BATCH = 512
+
+
+def supports(network: Network) -> bool:
+    """Whether the engine can run this architecture."""
+    layers = network.layers[network.layers[0]["kind"] == "Rescaling" :]
+    kinds = [layer["kind"] for layer in layers]
+    return (
+        kinds[:5] == ["Conv2D", "MaxPooling2D", "Conv2D", "MaxPooling2D", "Flatten"]
+        and set(kinds[5:]) == {"Dense"}
+        and np.isscalar(network.layers[0].get("scale", 1))
+        and all(c["activation"] == "relu" and c["filters"] <= LANES and len(set(c["kernel_size"])) == 1 for c in layers[0:3:2])
+        and all(pool["pool_size"] == [2, 2] for pool in layers[1:4:2])
+        and all(dense["activation"] in ("relu", "linear") for dense in layers[5:])
+    )
+
+
+def _padded(array: Array, *multiples: int) -> Array:
+    """``array`` with its last axes filled with zeros up to the given multiples, starting on a cache line."""
+    lead = array.ndim - len(multiples)
+    shape = (*array.shape[:lead], *(-(-n // m) * m for n, m in zip(array.shape[lead:], multiples, strict=True)))
+    size = int(np.prod(shape))
+    buffer = np.zeros(size + 16, np.float32)
+    padded = buffer[-buffer.ctypes.data % 64 // 4 :][:size].reshape(shape)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded
+
+
+class SparseEngine:
+    """Maps images to every member's output before the sigmoid."""
+
+    def __init__(self, network: Network) -> None:
+        w1, b1, w2, b2, w3, b3, *rest = network.weights
+        members, self.k1, self.k2 = network.members, w1.shape[1], w2.shape[1]
+        side = ((network.imaging.pixels - self.k1 + 1) // 2 - self.k2 + 1) // 2
+        # The kernel checks no bounds, so the file's shapes must be right.
+        found = (w1.shape[2:], w2.shape[2:4], w3.shape[1], {len(array) for array in network.weights})
+        expected = ((self.k1, 1, b1.shape[1]), (self.k2, b1.shape[1]), side**2 * w2.shape[-1], {members})
+        if found != expected or side < 1 or max(b1.shape[1], w2.shape[-1]) > LANES:
+            raise IRCError("the network's weights do not fit its layers and image size; train or copy it again")
+        empty1 = np.maximum(b1, 0)
+        base2 = b2 + np.einsum("mc,mabcf->mf", empty1, w2, dtype=np.float64)
+        w3 = w3.reshape(members, -1, w2.shape[-1], w3.shape[-1])  # cell, channel, unit
+        self.base3 = (b3 + np.einsum("mc,mpcu->mu", np.maximum(base2, 0), w3, dtype=np.float64)).astype(np.float32)
+        w2 = _padded(w2, LANES, LANES).transpose(0, 3, 1, 2, 4).reshape(members, LANES, -1)  # channel, (tap, filter)
+        first = network.layers[0].get("scale", 1) * w1
+        arrays = (_padded(first, LANES), _padded(b1, LANES), _padded(w2, TILE), _padded(base2, LANES), _padded(w3, LANES, UNITS))
+        self.units = arrays[-1].shape[-1]
+        self.weights = tuple(array.reshape(members, -1) for array in arrays)
+        self.head = list(zip(rest[::2], rest[1::2], strict=True))
+        self.relu = [layer["activation"] == "relu" for layer in network.layers if layer["kind"] == "Dense"]
+
+    def __call__(self, images: Images) -> Array:
+        """``(images, members)``."""
+        members, width = self.base3.shape
+        values = images.values.astype(np.float32)
+        scratch = _padded(np.zeros((3, images.pixels**2 * LANES + TILE)), LANES)
+        outputs = np.empty((len(images), members))
+        for start in range(0, len(images), BATCH):
+            offsets = images.offsets[start : start + BATCH + 1]
+            hidden = np.zeros((members, len(offsets) - 1, self.units), np.float32)
+            _first_dense(offsets, images.cells, values, images.pixels, self.k1, self.k2, *self.weights, scratch, hidden)
+            x = hidden[..., :width] + self.base3[:, None]
+            for relu, (kernel, bias) in zip(self.relu, self.head, strict=False):
+                # Not BLAS: its rounding depends on the batch, and its threads fight the other workers.
+                x = np.einsum("mni,mio->mno", np.maximum(x, 0) if relu else x, kernel) + bias[:, None]
+            outputs[start : start + BATCH] = (np.maximum(x, 0) if self.relu[-1] else x)[..., 0].T
+        return outputs
+
+
+@numba.njit(cache=True, inline="always")
+def _pool(sums: Array, corner: int, side: int, bias: Array, change: Array) -> int:
+    """Pool and clear a 2 x 2 block. Puts its difference from the empty response in ``change``; returns which lanes differ."""
+    nothing = zeros(LANES)
+    best = load(sums, corner * LANES, LANES)
+    for cell in (corner, corner + 1, corner + side, corner + side + 1):
+        best = maximum(best, load(sums, cell * LANES, LANES))
+        store(sums, cell * LANES, nothing)
+    base = load(bias, 0, LANES)
+    difference = add_scaled(maximum(add_scaled(base, 1, best), nothing), -1, maximum(base, nothing))
+    store(change, 0, difference)
+    return nonzero(difference)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _first_dense(
+    offsets: Array, cells: Array, values: Array, pixels: int, k1: int, k2: int,
+    w1: Array, b1: Array, w2: Array, b2: Array, w3: Array, scratch: Array, hidden: Array,
+) -> None:  # fmt: skip
+    """Add to ``hidden`` how far each image moves the first dense layer's sums from the empty image's."""
+    side1 = (pixels - k1 + 1) // 2 * 2  # an odd last row is never pooled
+    side2 = (side1 // 2 - k2 + 1) // 2 * 2
+    half1, half2 = side1 // 2, side2 // 2
+    columns2, units = w2.shape[1] // LANES, hidden.shape[2]
+    sums1, sums2, taps = scratch[0], scratch[1], scratch[2]
+    change = np.zeros(LANES, np.float32)
+    reached1, reached2 = np.zeros((half1, half1), np.bool_), np.zeros((half2, half2), np.bool_)
+
+    for member in range(len(w1)):  # outermost, so that one member's weights stay in the cache
+        first, bias1, second, bias2, dense = w1[member], b1[member], w2[member], b2[member], w3[member]
+        out = hidden[member].reshape(-1)
+        for image in range(len(offsets) - 1):
+            for lit in range(offsets[image], offsets[image + 1]):
+                y, x = divmod(cells[lit], pixels)
+                top, bottom, left, right = max(y - k1 + 1, 0), min(y + 1, side1), max(x - k1 + 1, 0), min(x + 1, side1)
+                value = values[lit]
+                for i in range(top, bottom):
+                    for j in range(left, right):
+                        at, tap = (i * side1 + j) * LANES, ((y - i) * k1 + x - j) * LANES
+                        store(sums1, at, add_scaled(load(sums1, at, LANES), value, load(first, tap, LANES)))
+                for i in range(top // 2, (bottom + 1) // 2):
+                    for j in range(left // 2, (right + 1) // 2):
+                        reached1[np.uint64(i), np.uint64(j)] = True
+
+            for y in range(half1):
+                for x in range(half1):
+                    if not reached1[y, x]:
+                        continue
+                    reached1[y, x] = False
+                    live = _pool(sums1, 2 * (y * side1 + x), side1, bias1, change)
+                    if not live:
+                        continue
+                    for column in range(0, columns2, TILE):
+                        tile, todo = zeros(TILE), live
+                        while todo:
+                            lane = lowest_bit(todo)
+                            todo &= todo - 1
+                            tile = add_scaled(tile, change[lane], load(second, np.int64(lane) * columns2 + column, TILE))
+                        store(taps, column, tile)
+                    for i in range(max(y - k2 + 1, 0), min(y + 1, side2)):
+                        for j in range(max(x - k2 + 1, 0), min(x + 1, side2)):
+                            at, tap = (i * side2 + j) * LANES, ((y - i) * k2 + x - j) * LANES
+                            store(sums2, at, add_scaled(load(sums2, at, LANES), 1, load(taps, tap, LANES)))
+                            reached2[np.uint64(i >> 1), np.uint64(j >> 1)] = True
+
+            for y in range(half2):
+                for x in range(half2):
+                    if not reached2[y, x]:
+                        continue
+                    reached2[y, x] = False
+                    live = _pool(sums2, 2 * (y * side2 + x), side2, bias2, change)
+                    for unit in range(0, units, UNITS):
+                        total, todo = load(out, image * units + unit, UNITS), live
+                        while todo:
+                            lane = lowest_bit(todo)
+                            todo &= todo - 1
+                            row = (y * half2 + x) * LANES + np.int64(lane)
+                            total = add_scaled(total, change[lane], load(dense, row * units + unit, UNITS))
+                        store(out, image * units + unit, total)
