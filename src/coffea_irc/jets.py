@@ -129,9 +129,9 @@ class Jets:
         """Add ``k`` particles to every jet, and take others out.
 
         Args:
-            p: ``(4, jets, k)``, the new momenta.
+            p: ``(4, jets, k)``, the new momenta; zeros add nothing.
             fields: ``(jets, k)`` values for each field.
-            remove: ``(jets, r)`` particle indices.
+            remove: Particle indices.
         """
         pool = Jets(
             self.offsets,
@@ -139,11 +139,11 @@ class Jets:
             {name: np.concatenate((values, fields[name].ravel())) for name, values in self.fields.items()},
             self.inputs,
         )
-        keep = np.ones(len(self.pt), bool)
+        pt = np.concatenate((self.pt, pt_of(p).ravel()))
+        keep = pt > 0
         if remove is not None:
             keep[remove] = False
         offsets, index = _regroup(self.offsets, keep, p.shape[2])
-        pt = np.concatenate((self.pt, pt_of(p).ravel()))
         return pool._gather(offsets, _by_falling_pt(offsets, pt, index))
 
     def _gather(self, offsets: Array, index: Array) -> Jets:
@@ -169,15 +169,15 @@ def _regroup(offsets: Array, keep: Array, added: int) -> tuple[Array, Array]:
     """Each jet's kept particles, then its new ones, which are numbered after all the old."""
     jets = len(offsets) - 1
     starts = np.zeros(jets + 1, np.int64)
-    index = np.empty(len(keep) + jets * added, np.int64)
+    index = np.empty(len(keep), np.int64)
     n = 0
     for jet in range(jets):
         for i in range(offsets[jet], offsets[jet + 1]):
             index[n] = i
             n += keep[i]
-        for i in range(added):
-            index[n] = len(keep) + jet * added + i
-            n += 1
+        for i in range(offsets[-1] + jet * added, offsets[-1] + (jet + 1) * added):
+            index[n] = i
+            n += keep[i]
         starts[jet + 1] = n
     return starts, index[:n]
 

@@ -107,6 +107,12 @@ def train(
 
     Finished members wait in a folder beside ``out``, so that a killed run goes on from there.
     """
+    if out.suffix != ".npz":
+        raise IRCError(f"{out} must end in .npz, by which a network is known; choose another --out")
+    if out.exists():
+        Network.load(out)  # only a network may be replaced
+    if not (recipe.learning_rate > 0 and recipe.strength >= 0):
+        raise IRCError("the learning rate must be positive, and the strength not negative")
     data = _Data.of(training, recipe.imaging, "training"), _Data.of(validation, recipe.imaging, "validation")
     total = data[0].jets.total
     sha = hashlib.sha256(json.dumps(asdict(recipe)).encode())

@@ -11,7 +11,7 @@ from coffea_irc.measure.quantiles import change_axis
 from coffea_irc.radiation.inject import Emitter
 
 MANY = 10
-VARIANTS = {"soft": ("one", "many"), "collinear": ("hard", "any")}
+VARIANTS = {"soft": ("one", "many"), "collinear": ("hard", "any", "leading")}
 SCALES = {
     "soft": (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10, 1e-12),
     "collinear": (0.05, 0.02, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10, 1e-12, 0.0),
@@ -25,10 +25,10 @@ PER_DECADE = 3
 
 
 def emit(emitter: Emitter, variant: str, scale: Array | float) -> Jets:
-    """One soft particle or many, or the split of a hard particle or of any."""
+    """One soft particle or many, or the split of a hard particle, of any, or of all the leading ones."""
     if variant in VARIANTS["soft"]:
         return emitter.soft(scale, MANY if variant == "many" else 1)
-    return emitter.split(scale, by_pt=variant == "hard")
+    return emitter.split(scale, variant)
 
 
 def histograms(limit: str, members: int) -> Hists:

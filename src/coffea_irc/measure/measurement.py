@@ -12,7 +12,7 @@ import numpy as np
 from coffea_irc.boundary import Sample
 from coffea_irc.errors import IRCError
 from coffea_irc.jets import Array, Jets, mass_of, pt_of
-from coffea_irc.measure.result import Result, Table, lowest, normalised
+from coffea_irc.measure.result import Result, Table, normalised
 from coffea_irc.provenance import versions
 from coffea_irc.settings import Cuts, Range, checked_range
 from coffea_irc.taggers.base import Tagger
@@ -67,6 +67,7 @@ class Measurement(ABC):
 
     result: ClassVar[type[Result]]
     block: ClassVar[int]  # jets scored at a time, which bounds the memory
+    advice: ClassVar[str] = "Check the collection (--jets) and the window (--pt, --mass)."  # when no jet is selected
     needs: ClassVar[tuple[str, ...]] = ()  # the particles' other fields that it reads
 
     cuts: Cuts | None = None
@@ -105,8 +106,7 @@ class Measurement(ABC):
         for start in range(0, len(sample.jets), self.block):
             block = sample.take(np.arange(start, min(start + self.block, len(sample.jets))))
             for name, table in resolved.fill(block, tagger, hists, source).items():
-                both = self.result.joined(name, tables[name], table) if name in tables else table
-                tables[name] = lowest(both, self.result.table_sizes[name])
+                tables[name] = self.result.joined(name, [tables[name], table] if name in tables else [table])
 
         # After the real jets, so that a faulty tagger's error names one of them.
         identity = tagger.identity(sample.jets if len(sample.jets) else like)

@@ -43,13 +43,16 @@ class ProbeResult(Result):
         scores = self.tables["scores"]["before"] if self.tables else np.zeros((1, self.tagger["members"]))
         return verdict.summarise(self.hists, name, np.maximum(scores.std(axis=0), 0.01 * abs(scores).mean(axis=0)))
 
+    def sensitivity(self) -> dict[str, Any]:
+        """For each physical emission: the mean change, the rank shift, and the flips at each working point."""
+        emissions = self.hists["tags"].axes["emission"] if self.tables else ()
+        return {name: self._sensitivity(i) for i, name in enumerate(emissions)}
+
     def _numbers(self) -> dict[str, Any]:
-        emissions = list(self.hists["tags"].axes["emission"])
-        sensitivity = {name: self._sensitivity(i) for i, name in enumerate(emissions)} if self.tables else {}
         worst = self.tables.get("affected", {})
         columns = [key for key in worst if key != "key" and not key.startswith("particles")]
         jets = [{key: worst[key][i] for key in columns} for i in range(len(worst.get("key", ())))]
-        return {name: self.limit(name) for name in LIMITS} | {"sensitivity": sensitivity, "caveat": CAVEAT, "most_affected": jets}
+        return {name: self.limit(name) for name in LIMITS} | {"sensitivity": self.sensitivity(), "caveat": CAVEAT, "most_affected": jets}
 
     def _sensitivity(self, emission: int) -> dict[str, Any]:
         before, after = self.tables["scores"]["before"], self.tables["scores"]["after"][:, emission]

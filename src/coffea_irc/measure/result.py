@@ -23,12 +23,6 @@ VERSION = 1
 Table = dict[str, Array]
 
 
-def lowest(table: Table, count: int) -> Table:
-    """The ``count`` rows with the smallest ``key``: the same rows, however the jets were chunked or ordered."""
-    keep = np.argsort(table["key"], kind="stable")[:count]
-    return {name: column[keep] for name, column in table.items()}
-
-
 def plain(value: Any) -> Any:
     """``value`` in the types of strict JSON, with None for NaN and infinities."""
     if isinstance(value, np.ndarray | np.generic):
@@ -49,7 +43,7 @@ class Result(ABC):
         settings: Those of the measurement.
         cutflow: Events, jets, each reason for leaving a jet out, and the jets selected.
         hists: Name to ``hist.Hist``.
-        tables: Columns about a bounded number of single jets.
+        tables: Columns about single jets.
         provenance: Versions, devices, files and skipped files: a sorted list of each.
     """
 
@@ -83,16 +77,20 @@ class Result(ABC):
         if not (self.cutflow["selected"] and other.cutflow["selected"]):
             return replace(self if self.cutflow["selected"] else other, cutflow=dict(cutflow), provenance=provenance)
         hists = {name: h + other.hists[name] for name, h in self.hists.items()}
-        tables = {name: self.joined(name, table, other.tables[name]) for name, table in self.tables.items()}
+        tables = {name: self.joined(name, [table, other.tables[name]]) for name, table in self.tables.items()}
         return replace(self, cutflow=dict(cutflow), hists=hists, tables=tables, provenance=provenance)
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented  # sum() starts from 0
 
     @classmethod
-    def joined(cls, name: str, a: Table, b: Table) -> Table:
-        """Two tables of this name as one."""
-        return lowest({key: np.concatenate((column, b[key])) for key, column in a.items()}, cls.table_sizes[name])
+    def joined(cls, name: str, parts: list[Table]) -> Table:
+        """Tables as one. A bounded one keeps the rows with the smallest ``key``: the same for any chunking."""
+        table = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        if name not in cls.table_sizes:
+            return table
+        keep = np.argsort(table["key"], kind="stable")[: cls.table_sizes[name]]
+        return {key: column[keep] for key, column in table.items()}
 
     def summary(self) -> dict[str, Any]:
         """The numbers, as a plain dict: the content of ``summary.json``. What cannot be measured is None."""

@@ -118,6 +118,7 @@ class Study(Measurement):
     result = StudyResult
     block = 10_000
     needs = ("pdgId",)
+    advice = "Widen the window with --pt and --mass, or use --subjets for jets that have no single gluon."
 
     cuts: Cuts | None = PAPER_CUTS
     score_bins: int = 10

@@ -100,12 +100,14 @@ class Tag(Measurement):
         cuts: The jet window; by default none.
         score_range: Span of the histograms. By default the tagger's own, or (0, 1).
         threshold: The score above which a jet is tagged.
+        keep_scores: Keep every selected jet's scores in ``result.tables["scores"]``, which grows with the input.
     """
 
     result = TagResult
     block = 10_000
 
     threshold: float = 0.55
+    keep_scores: bool = False
 
     def histograms(self, members: int) -> Hists:
         """Empty ones, whose axes never depend on the data."""
@@ -130,8 +132,7 @@ class Tag(Measurement):
             fill(hists[name], *where, bin_of(hists[name].axes["score"], scores, closed=True), weight=weight)
         fill(hists["margin"], *where, bin_of(margin_axis(), abs(scores - self.threshold)), weight=weight)
         fill(hists["jets"], labels_of(block))
-        self.record(block, scores)
-        return {}
-
-    def record(self, block: Sample, scores: Array) -> None:
-        """Called with each block's scores, for a subclass that keeps them."""
+        if not self.keep_scores:
+            return {}
+        origin = {"file": np.full(len(scores), source.encode()), "row": block.rows, "jet_in_row": block.slots}
+        return {"scores": origin | {"label": labels_of(block) - 1, "weight": block.weights, "score": scores}}

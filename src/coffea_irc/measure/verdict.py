@@ -15,7 +15,7 @@ from coffea_irc.measure.quantiles import quantile
 MIN_JETS = 20  # for any verdict
 MIN_JETS_SAFE = 100  # for "safe" to exclude a fault in 3% of jets
 MIN_STUCK = 3
-FIT_POINTS = 4
+FIT_POINTS = 3
 MIN_EFFECTIVE = 8  # jets that a mean must rest on to enter the exponent's fit
 DEEPEST = min(DEPTHS)
 
@@ -82,12 +82,28 @@ def judge(ladder: Ladder) -> Verdict:
     return Verdict("inconclusive", "The change falls too slowly to tell from a plateau; look at the curve, or try logits.")
 
 
+def _fit_points(scales: Array, mean: Array, usable: Array) -> Array:
+    """The smallest usable scales that follow one power.
+
+    Once no jet crosses a pixel edge any more, the sample's mean drops below the true one. What is left beyond that
+    break is used only if it is not steeper, since the shallower power is the one that wins in the limit.
+    """
+    points = np.flatnonzero(usable)
+    slopes = np.diff(np.log(mean[points])) / np.diff(np.log(scales[points]))
+    breaks = np.flatnonzero((np.diff(points) > 1) | (np.diff(slopes, prepend=np.inf) > 1))
+    if len(breaks) and breaks[0] > 0:
+        before, after = slopes[: breaks[0]], slopes[breaks[-1] + 1 :]
+        steeper = not len(after) or after[0] > np.median(before) + 0.5
+        points = points[: breaks[0] + 1] if steeper else points[breaks[-1] + 1 :]
+    return points[1:][-FIT_POINTS:] if len(points) > 2 else points  # the largest scale is not yet asymptotic
+
+
 def exponent(scales: Array, sums: Array, counts: Array, usable: Array, effective: Array) -> tuple[float, float]:
     """The power of the scale that the mean change follows at the smallest usable scales, with a jackknife error.
 
     ``sums`` is ``(scales, groups)``, and ``counts`` the jets in each group.
     """
-    points = np.flatnonzero(usable & (scales > 0))[-FIT_POINTS:]
+    points = _fit_points(scales, sums.sum(axis=1), usable & (scales > 0))
     if len(points) < 2:
         return np.nan, np.nan
     # Column 0 has every jet; each of the others lacks one group.

@@ -16,6 +16,7 @@ from coffea_irc.radiation.randomness import jet_keys, uniform
 
 FIELD_POLICIES = ("sampled", "inherit", "neutral")
 SHARING = (0.1, 0.5)  # range of the softer daughter's momentum fraction
+LEADING = 8
 NUDGE = 1e-6  # a few float32 steps
 # What the neutral policy writes, other than zero: a photon that belongs to the hard vertex.
 PHOTON = {"pdgId": 22, "PID": 22, "isPhoton": 1, "puppiWeight": 1, "puppiWeightNoLep": 1}
@@ -56,20 +57,27 @@ class Emitter:
         p = from_polar(z * self.scalar_pt / len(distance), eta, phi)
         return self.jets.edited(p.transpose(0, 2, 1), self._new_fields(self._any_particle(donor).T))
 
-    def split(self, theta: Array | float, by_pt: bool = True) -> Jets:
-        """Split one particle, drawn by pT or uniformly, into daughters ``theta`` apart in (eta, phi).
+    def split(self, theta: Array | float, parents: str = "hard") -> Jets:
+        """Split particles into daughters ``theta`` apart in (eta, phi).
 
-        The daughters are ``x p`` and ``(1 - x) p``, turned so that their pT-weighted centre stays put.
+        The daughters are ``x p`` and ``(1 - x) p``, turned so that their pT-weighted centre stays put. ``parents`` is
+        ``"hard"`` (one, drawn by pT), ``"any"`` (one, drawn uniformly) or ``"leading"`` (each of the hardest few).
         """
-        pick, share, turn, donor = uniform(self.keys, f"split {by_pt}", 4)
-        parent = self._by_pt(pick) if by_pt else self._any_particle(pick)
+        count = LEADING if parents == "leading" else 1
+        pick, share, turn, donor = uniform(self.keys, f"split {parents}", 4 * count).reshape(4, count, -1)
+        if parents == "leading":
+            rank = np.arange(count)[:, None]
+            parent = self.jets.offsets[:-1] + np.minimum(rank, self.jets.counts - 1)
+            p = self.jets.p[:, parent] * (rank < self.jets.counts)  # a short jet's spare slots stay empty
+        else:
+            parent = self._by_pt(pick) if parents == "hard" else self._any_particle(pick)
+            p = self.jets.p[:, parent]
         x = SHARING[0] + share * (SHARING[1] - SHARING[0])
         step = theta * np.array([np.cos(2 * np.pi * turn), np.sin(2 * np.pi * turn)])
-        p = self.jets.p[:, parent]
-        daughters = np.stack([_moved((1 - x) * p, *(-x * step)), _moved(x * p, *((1 - x) * step))], axis=-1)
+        daughters = np.concatenate([_moved((1 - x) * p, *(-x * step)), _moved(x * p, *((1 - x) * step))], axis=1)
         softer = self._new_fields(parent if self.policy == "inherit" else self._any_particle(donor))
-        fields = {name: np.stack([values[parent], softer[name]], axis=-1) for name, values in self.jets.fields.items()}
-        return self.jets.edited(daughters, fields, remove=parent)
+        fields = {name: np.concatenate([values[parent], softer[name]]).T for name, values in self.jets.fields.items()}
+        return self.jets.edited(daughters.transpose(0, 2, 1), fields, remove=parent)
 
     def nudged(self) -> Emitter:
         """The same emissions for jets moved by a hair: every rounding error is drawn anew, the physics is not."""
@@ -102,9 +110,9 @@ def _moved(p: Array, d_eta: Array, d_phi: Array) -> Array:
 
 def radiate(jets: Jets, seed: int, policy: str = "sampled") -> Jets:
     """Non-empty ``jets`` after a random mix of emissions of the size on which parton showers disagree."""
-    for step, by_pt in enumerate((True, True, True)):
+    for step in range(3):
         emitter = Emitter(jets, jet_keys(jets, 4 * seed + step), policy=policy)
-        jets = emitter.split(0.03 * 5 ** uniform(emitter.keys, "angle")[0], by_pt)  # 0.03 to 0.15
+        jets = emitter.split(0.03 * 5 ** uniform(emitter.keys, "angle")[0])  # 0.03 to 0.15
     emitter = Emitter(jets, jet_keys(jets, 4 * seed + 3), policy=policy)
     return emitter.soft(1e-3 * 10 ** uniform(emitter.keys, "fraction")[0])  # 0.1% to 1%
 

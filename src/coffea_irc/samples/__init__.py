@@ -1,0 +1,1 @@
+"""Simulated jets: making them, and the ones that come with the package."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gzip
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -56,3 +58,10 @@ def make_events(seed: int, events: int, folder: Path) -> Path:
         tail = "\n".join((run.stdout + run.stderr).splitlines()[-15:])
         raise IRCError(f"MadGraph wrote no events; check that gfortran and make work. Its last words:\n{tail}")
     return output
+
+
+def version(events: Path) -> str:
+    """The MadGraph version in an LHE file's banner."""
+    with gzip.open(events, "rt") as file:
+        found = re.search(r"<MGVersion>\s*(\S+)", file.read(100_000))
+    return found[1] if found else "unknown"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import awkward as ak
 import numpy as np
 
+from coffea_irc.boundary import Sample, as_sample
 from coffea_irc.errors import IRCError, require
+from coffea_irc.jets import Jets, offsets_of
 from coffea_irc.settings import PAPER_CUTS
 
 RADIUS = 1.0
@@ -24,13 +25,13 @@ PROCESSES = {
 HADRONIC_W = ["24:onMode = off", "24:onIfAny = 1 2 3 4 5"]
 
 
-def commands(process: str, lhe: str | None, extra: tuple[str, ...]) -> list[str]:
-    """Everything that Pythia is told, apart from the seed."""
-    hard = ["Beams:frameType = 4", f"Beams:LHEF = {lhe}"] if lhe else COMMON + PROCESSES[process]
+def commands(process: str, from_lhe: bool, extra: Sequence[str]) -> list[str]:
+    """What Pythia is told, apart from the seed and where the LHE file is."""
+    hard = ["Beams:frameType = 4"] if from_lhe else COMMON + PROCESSES[process]
     return [*hard, *(HADRONIC_W if process == "top" else []), *extra]
 
 
-def make_jets(process: str, settings: list[str], seed: int, jets: int | None, events: int | None = None) -> ak.Array:
+def make_jets(process: str, settings: list[str], seed: int, jets: int | None, events: int | None = None) -> Sample:
     """Jets in the paper's window, until there are ``jets`` of them or ``events`` have been tried."""
     pythia8 = require("pythia8mc", "generate")
     pythia = pythia8.Pythia("", False)
@@ -60,14 +61,10 @@ def make_jets(process: str, settings: list[str], seed: int, jets: int | None, ev
                 counts.append(len(members))
                 weights.append(pythia.infoPython().weight())
 
-    columns = np.array(particles).reshape(-1, 6).T
-    types = {"px": "f4", "py": "f4", "pz": "f4", "energy": "f4", "pdgId": "i4", "charge": "i1"}
-    lengths = np.array(counts, dtype=np.int64)
-    table = {
-        f"part_{name}": ak.unflatten(column.astype(dtype), lengths)
-        for (name, dtype), column in zip(types.items(), columns, strict=True)
-    }
-    return ak.Array({**table, "weight": np.array(weights), "label": np.full(len(counts), process == "top", np.int8)})
+    *p, pdg_id, charge = np.array(particles).reshape(-1, 6).T
+    fields = {"pdgId": pdg_id.astype(np.int32), "charge": charge.astype(np.int8)}
+    found = Jets(offsets_of(np.array(counts, np.int64)), np.array(p, np.float32), fields).to_awkward()
+    return as_sample(found, weights=np.array(weights), labels=int(process == "top"))
 
 
 def _selected(pythia8: Any, finder: Any, event: Any, *, match_top: bool) -> Iterator[int]:

@@ -12,6 +12,14 @@ from typing import Any
 from coffea_irc.quiet import silenced
 
 
+@cache
+def cores() -> int:
+    """Cores that this process may use, within any limit that a batch system sets."""
+    import loky
+
+    return loky.cpu_count()
+
+
 def threads() -> int:
     """Threads that an engine may use; 0 is all. Dask and our own workers set the variable, so that they do not fight."""
     return int(os.environ.get("OMP_NUM_THREADS", "0").split(",")[0] or 0)

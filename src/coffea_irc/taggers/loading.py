@@ -7,7 +7,7 @@ import importlib
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial, reduce
 from pathlib import Path
 from typing import Any
@@ -39,8 +39,8 @@ def load_tagger(source: Any = "cnn", *, name: str | None = None, **options: Any)
             ``features``, ``carry``, ``preprocess``: for ONNX, functions for inputs that are not kinematic, the names of
             those to carry over from the particles' fields, and where ``preprocess.json`` is.
     """
-    build = loader(source)
-    if unknown := set(options) - accepted(build):
+    build = _loader(source)
+    if unknown := set(options) - _accepted(build):
         raise IRCError(f"the tagger {source!r} does not take the option {', '.join(sorted(unknown))}; leave it out")
     tagger = build(**options)
     if name is not None:
@@ -49,12 +49,22 @@ def load_tagger(source: Any = "cnn", *, name: str | None = None, **options: Any)
     return tagger
 
 
-def accepted(build: Callable[..., Tagger]) -> set[str]:
-    """The options that a :func:`loader` takes."""
+def load_taggers(sources: Sequence[str], options: Mapping[str, Any]) -> list[Tagger]:
+    """Several taggers with distinct names. Each gets the options that it takes, and each option must find a taker."""
+    builds = {source: _loader(source) for source in sources}
+    if unused := set(options).difference(*map(_accepted, builds.values())):
+        raise IRCError(f"none of these taggers takes the option {', '.join(sorted(unused))}; leave it out")
+    taggers = {source: build(**{k: v for k, v in options.items() if k in _accepted(build)}) for source, build in builds.items()}
+    names = [tagger.name for tagger in taggers.values()]
+    return [load_tagger(t, name=source if names.count(t.name) > 1 else None) for source, t in taggers.items()]
+
+
+def _accepted(build: Callable[..., Tagger]) -> set[str]:
+    """The options that a loader takes."""
     return set(inspect.signature(build).parameters)
 
 
-def loader(source: Any) -> Callable[..., Tagger]:
+def _loader(source: Any) -> Callable[..., Tagger]:
     """The function that makes this source's tagger from its options."""
     if callable(source):
         return lambda: source if isinstance(source, Tagger) else FunctionTagger(source)

@@ -6,6 +6,10 @@ reaches, and in every channel that the ReLU silences, so only the rest is passed
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
 import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
@@ -13,13 +17,13 @@ from llvmlite.binding import get_host_cpu_features
 from coffea_irc.errors import IRCError
 from coffea_irc.imaging import Images
 from coffea_irc.jets import Array
+from coffea_irc.taggers import devices
 from coffea_irc.taggers.network import Network
 from coffea_irc.taggers.simd import add_scaled, load, lowest_bit, maximum, nonzero, store, zeros
 
 LANES = 32  # channels of a convolution are padded to this
 TILE = LANES * (9 if get_host_cpu_features().get("avx512f") else 3)  # as many sums as the registers hold
 UNITS = 64  # the first dense layer is padded to a multiple of this
-BATCH = 512
 
 
 def supports(network: Network) -> bool:
@@ -68,25 +72,27 @@ class SparseEngine:
         arrays = (_padded(first, LANES), _padded(b1, LANES), _padded(w2, TILE), _padded(base2, LANES), _padded(w3, LANES, UNITS))
         self.units = arrays[-1].shape[-1]
         self.weights = tuple(array.reshape(members, -1) for array in arrays)
+        self.batch = max(4096 // members, 256)
         self.head = list(zip(rest[::2], rest[1::2], strict=True))
         self.relu = [layer["activation"] == "relu" for layer in network.layers if layer["kind"] == "Dense"]
 
     def __call__(self, images: Images) -> Array:
-        """``(images, members)``."""
+        """``(images, members)``, for at least one image."""
+        run = partial(self._batch, replace(images, values=images.values.astype(np.float32)))
+        with ThreadPoolExecutor(devices.threads() or devices.cores()) as pool:
+            return np.concatenate(list(pool.map(run, range(0, len(images), self.batch))), dtype=np.float64)
+
+    def _batch(self, images: Images, start: int) -> Array:
         members, width = self.base3.shape
-        values = images.values.astype(np.float32)
-        scratch = _padded(np.zeros((3, images.pixels**2 * LANES + TILE)), LANES)
-        outputs = np.empty((len(images), members))
-        for start in range(0, len(images), BATCH):
-            offsets = images.offsets[start : start + BATCH + 1]
-            hidden = np.zeros((members, len(offsets) - 1, self.units), np.float32)
-            _first_dense(offsets, images.cells, values, images.pixels, self.k1, self.k2, *self.weights, scratch, hidden)
-            x = hidden[..., :width] + self.base3[:, None]
-            for relu, (kernel, bias) in zip(self.relu, self.head, strict=False):
-                # Not BLAS: its rounding depends on the batch, and its threads fight the other workers.
-                x = np.einsum("mni,mio->mno", np.maximum(x, 0) if relu else x, kernel) + bias[:, None]
-            outputs[start : start + BATCH] = (np.maximum(x, 0) if self.relu[-1] else x)[..., 0].T
-        return outputs
+        offsets = images.offsets[start : start + self.batch + 1]
+        scratch = _padded(np.zeros((3, images.pixels**2 * LANES + TILE), np.float32), LANES)
+        hidden = np.zeros((members, len(offsets) - 1, self.units), np.float32)
+        _first_dense(offsets, images.cells, images.values, images.pixels, self.k1, self.k2, *self.weights, scratch, hidden)
+        x = hidden[..., :width] + self.base3[:, None]
+        for relu, (kernel, bias) in zip(self.relu, self.head, strict=False):
+            # Not BLAS: its rounding depends on the batch, and its threads fight the other workers.
+            x = np.einsum("mni,mio->mno", np.maximum(x, 0) if relu else x, kernel) + bias[:, None]
+        return (np.maximum(x, 0) if self.relu[-1] else x)[..., 0].T
 
 
 @numba.njit(cache=True, inline="always")

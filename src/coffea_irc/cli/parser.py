@@ -1,0 +1,148 @@
+"""The command line's grammar. An option that is left out keeps the library's default."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+FILES = "files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT or the top reference set's HDF5"
+RANGE: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH")}
+
+
+def positive(text: str) -> int:
+    """A whole number above zero."""
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+COUNT: dict[str, Any] = {"type": positive, "metavar": "N"}
+
+
+def build() -> argparse.ArgumentParser:
+    """The parser of every command."""
+    parser = argparse.ArgumentParser(
+        prog="coffea-irc",
+        description="Is a jet tagger infrared and collinear safe, and how much does it matter?",
+        epilog="example:\n  coffea-irc probe --tagger cnn --out irc-probe",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, example: str) -> argparse.ArgumentParser:
+        epilog = f"example:\n  coffea-irc {name} {example}"
+        return commands.add_parser(name, help=purpose, description=purpose, epilog=epilog, formatter_class=parser.formatter_class)
+
+    _study(command("study", "the merged/unmerged test of arXiv:1806.01263", "events.lhe.gz --tagger cnn --out irc-study"))
+    _probe(command("probe", "a safe, unsafe or inconclusive verdict", "jets.parquet --tagger my_module:score --fail-on unsafe"))
+    _tag(command("tag", "score histograms, and ROC curves where jets have labels", "top/ qcd/ --tagger cnn --tagger tau32"))
+
+    report = command("report", "add saved results and draw them again", "monday/ tuesday/result.zip --out both")
+    report.add_argument("results", nargs="+", type=Path, metavar="RESULT", help="saved results, or output folders")
+    report.add_argument("--out", type=Path, default=Path("irc-report"), metavar="DIR", help="default: %(default)s")
+
+    _generate(command("generate", "simulate jets with Pythia 8, or partons with MadGraph", "top --jets 10000 --seed 1 --out top"))
+    _train(command("train", "train an ensemble of image networks", "top/ qcd/ --members 5 --out my-cnn.npz"))
+
+    convert = command("convert", "write any input as Parquet, one row per jet", "events.lhe.gz --out jets.parquet")
+    convert.add_argument("files", nargs="+", metavar="FILES", help=FILES)
+    convert.add_argument("--out", "-o", type=Path, metavar="FILE", help="default: the first file's name, with .parquet")
+    convert.add_argument("--jets", metavar="NAME", help="the collection, for NanoAOD and Delphes")
+    convert.add_argument("--max-jets", **COUNT, help="stop after this many")
+    return parser
+
+
+def _measurement(parser: argparse.ArgumentParser, name: str, without_files: str | None, window: str) -> Any:
+    files = FILES + (f" (default: {without_files})" if without_files else "")
+    parser.add_argument("files", nargs="*" if without_files else "+", metavar="FILES", help=files)
+    parser.add_argument("--out", type=Path, default=Path(f"irc-{name}"), metavar="DIR", help="default: %(default)s")
+
+    add = parser.add_argument_group("tagger").add_argument
+    add("--tagger", action="append", metavar="T", help="a built-in's name, a model or module:function; repeat to compare (default: cnn)")
+    add("--signal", nargs="+", metavar="CLASS", help="of a multi-class model; the score is S / (S + B)")
+    add("--background", nargs="+", metavar="CLASS", help="default: all other classes")
+    add("--logits", action="store_true", default=None, help="score a model by ln(S / B), which does not saturate")
+    add("--carry", nargs="+", metavar="INPUT", help="ONNX inputs to take from the particles' fields")
+    add("--preprocess", type=Path, metavar="JSON", help="weaver's file, if it is not beside the ONNX model")
+    add("--engine", choices=["auto", "sparse", "tensorflow"], help="for image networks (default: auto)")
+    _grid(add, "of a Keras model's image")
+
+    add = parser.add_argument_group("jets").add_argument
+    add("--jets", metavar="NAME", help="the collection, for NanoAOD and Delphes")
+    add("--pt", **RANGE, help=f"jet pT window in GeV (default: {window.format('800 900')})")
+    add("--mass", **RANGE, help=f"jet mass window in GeV (default: {window.format('130 210')})")
+    add("--score-range", **RANGE, help="span of the score bins (default: the tagger's own, or 0 1)")
+
+    add = parser.add_argument_group("running").add_argument
+    add("--workers", **COUNT, help="local processes (default: one per core, for a large input)")
+    add("--executor", choices=["iterative", "futures", "dask"], help="dask starts a local cluster")
+    add("--scheduler", metavar="ADDRESS", help="join this Dask cluster instead")
+    add("--chunksize", **COUNT, help="rows per task")
+    add("--max-jets", **COUNT, help="read only this many per dataset")
+    add("--checkpoint", type=Path, metavar="DIR", help="keep finished chunks here, and resume from them")
+    add("--skip-bad-files", action="store_true", help="go on without unreadable files, and list them")
+    add("--scratch", type=Path, metavar="DIR", help="for Parquet copies of LHE and HDF5 input; workers must see it")
+    return parser.add_argument_group(name).add_argument
+
+
+def _grid(add: Any, of: str) -> None:
+    add("--pixels", **COUNT, help=f"cells along each side {of} (default: 30)")
+    add("--pitch", type=float, metavar="SIZE", help="their width in eta and phi (default: 0.1)")
+
+
+def _study(parser: argparse.ArgumentParser) -> None:
+    add = _measurement(parser, "study", "the bundled MadGraph jets", "{}")
+    add("--subjets", action="store_true", help="for jets with no gluon label: merge the closest of four kT subjets")
+    add("--threshold", type=float, metavar="Y", help="a jet is tagged above this score (default: 0.55)")
+    add("--score-bins", **COUNT, help="default: 10")
+    for variable in ("pt-rel", "delta-r", "pl-ratio"):
+        add(f"--{variable}-bins", nargs="+", type=float, metavar="EDGE", help="bin edges")
+
+
+def _probe(parser: argparse.ArgumentParser) -> None:
+    add = _measurement(parser, "probe", "the bundled top and QCD jets", "none")
+    add("--fail-on", choices=["unsafe", "inconclusive"], help="exit with status 3 on this verdict or a worse one")
+    add("--working-points", nargs="+", type=float, metavar="Y", help="thresholds at which to count flips (default: 0.5)")
+    add("--soft-pt", nargs="+", type=float, metavar="GEV", help="physical soft emissions (default: 1)")
+    add("--angles", nargs="+", type=float, metavar="THETA", help="physical splittings (default: 0.01 0.05)")
+    add("--radius", type=float, metavar="R", help="of the area that soft particles cover (default: 1.0)")
+    add("--fields", choices=["sampled", "inherit", "neutral"], help="charge and PID of new particles (default: sampled)")
+    add("--seed", type=int, metavar="N", help="default: 0")
+
+
+def _tag(parser: argparse.ArgumentParser) -> None:
+    add = _measurement(parser, "tag", None, "none")
+    add("--threshold", type=float, metavar="Y", help="a jet is tagged above this score (default: 0.55)")
+    add("--scores", dest="keep_scores", action="store_true", help="also write each jet's scores to scores.parquet")
+
+
+def _generate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("process", choices=["top", "qcd", "qqbar", "partons", "all"], help="all: the samples of the package's manifest")
+    add("--jets", "--events", "-n", dest="size", **COUNT, help="jets; for partons and --lhe, events (default: 10000)")
+    add("--seed", type=int, default=1, metavar="N", help="1 to 9999; samples with different seeds share no event")
+    add("--lhe", type=Path, metavar="FILE", help="shower these events instead of Pythia's own")
+    add("--pythia", action="append", default=[], metavar="SETTING", help="such as 'PartonShowers:model = 2'; repeatable")
+    add("--only", nargs="+", metavar="SAMPLE", help="with all: just these, such as top-train")
+    add("--workers", **COUNT, help="default: one per core")
+    add("--out", type=Path, metavar="DIR", help="default: in your cache folder; run again to resume")
+
+
+def _train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILES", help="labelled jets (default: those of 'generate all')")
+    add("--validation", nargs="+", metavar="FILES", help="default: a tenth of the training jets")
+    add("--out", type=Path, default=Path("network.npz"), metavar="FILE", help="default: %(default)s")
+    add("--members", **COUNT, default=1, help="networks that differ only in their seed; run again to resume")
+    add("--seed", type=int, default=0, metavar="N", help="of the first member")
+    add("--recipe", choices=["default", "paper"], default="default", help="paper: Adam at 0.05, 100 epochs, batches of 1000")
+    add("--architecture", choices=["cnn", "mlp"], help="default: cnn")
+    add("--robust", action="store_true", help="smooth imaging, and a penalty on the change under emissions")
+    add("--strength", type=float, metavar="S", help="weight of that penalty")
+    add("--epochs", **COUNT, help="at most")
+    add("--learning-rate", type=float, metavar="RATE", help="Adam's, at the start")
+    add("--batch", **COUNT, help="jets per step")
+    add("--bfloat16", action="store_true", default=None, help="faster on processors that have it")
+    add("--max-jets", **COUNT, help="a random subset of the training jets")
+    _grid(add, "of the image")

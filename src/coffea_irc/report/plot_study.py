@@ -1,0 +1,85 @@
+"""Figures 5 to 9 of arXiv:1806.01263."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import matplotlib as mpl
+import mplhep
+import numpy as np
+from numpy.polynomial import polynomial
+
+from coffea_irc.measure.result import Result
+from coffea_irc.measure.shares import ensemble_mean
+from coffea_irc.measure.study import LABELS, StudyResult
+from coffea_irc.report.drawing import LEGEND, axes, expect, say
+
+WIDTH = r"$|\Delta Y|_{90}$"
+
+
+def density(result: Result, variable: str, *, same_pixel: bool = True, ax: Any = None) -> Any:
+    """Left panels of Figures 5 to 7 and 9: where the changes lie in each bin of ``variable``, and the 90% width."""
+    ax, study = axes(ax), expect(result, StudyResult)
+    widths, errors = map(ensemble_mean, study.widths(variable, same_pixel=same_pixel))
+    h = study.hists[variable]
+    values = h.values(flow=True)[:, : 2 if same_pixel else 1, :, 1:-1].sum(axis=(0, 1, 2))
+    top = 1.6 * np.nanmax([*widths, 0]) or 1.0
+    edges = np.linspace(0, top, 31)
+    running = np.cumsum(values, axis=1)
+    below = np.array([np.interp(edges, h.axes["change"].edges, column[:-1]) for column in running])
+    shares = np.diff(below) / np.where(running[:, -1:] > 0, running[:, -1:], np.inf)
+    colours = {"norm": mpl.colors.LogNorm(1e-3, 1), "cmap": "Blues"}
+    mesh = mplhep.hist2dplot(np.where(shares > 0, shares, np.nan), h.axes[variable].edges, edges, ax=ax, cbar=False, **colours)
+    ax.figure.colorbar(mesh.pcolormesh, ax=ax, label="Share of the column", pad=0.02)
+    ax.errorbar(h.axes[variable].centers, widths, errors, fmt="o", color="tab:red", label=WIDTH)
+    ax.set(xlim=(min(h.axes[variable].edges[0], 0), None), ylim=(0, top))
+    ax.set_xlabel(LABELS[variable])
+    ax.set_ylabel(r"$|\Delta Y|$")
+    ax.legend(loc="upper left", **LEGEND | {"fontsize": "small", "frameon": True})
+    return ax
+
+
+def width(result: Result, variable: str, *, same_pixel: bool = True, ax: Any = None) -> Any:
+    """Right panels of Figures 5 to 7 and 9: the 90% width in each score bin of the merged jet, with its cubic fit."""
+    ax, study = axes(ax), expect(result, StudyResult)
+    widths, errors = map(ensemble_mean, study.widths(variable, by_score=True, same_pixel=same_pixel))
+    h = study.hists[variable]
+    x, bins = h.axes[variable].centers, h.axes["score"]
+    colours = mpl.colormaps["turbo"](np.linspace(0.04, 0.96, len(bins)))
+    for (low, high), y, error, limit, colour in zip(bins, widths, errors, study.limits(variable, same_pixel=same_pixel), colours, strict=True):
+        if np.isfinite(y).any():
+            ax.errorbar(x, y, error, fmt="o", ms=4, elinewidth=1, color=colour, label=f"{low:.3g}\N{EN DASH}{high:.3g}")
+            if limit:
+                along = np.linspace(0, x[np.isfinite(y)].max(), 100)
+                ax.plot(along, polynomial.polyval(along, limit["coefficients"]), lw=1.3, color=colour)
+    if np.isfinite(widths).any():
+        ax.set_ylim(0, 1.4 * np.nanmax(widths) or 1)
+        ax.legend(title="Score of the merged jet", loc="upper left", ncols=4, columnspacing=0.4, handletextpad=0, **LEGEND)
+    else:
+        say(ax, "Too few jets in every score bin")
+    ax.set_xlim(min(h.axes[variable].edges[0], 0), h.axes[variable].edges[-1])
+    ax.set_xlabel(LABELS[variable])
+    ax.set_ylabel(WIDTH)
+    return ax
+
+
+def limits(result: Result, variable: str, *, ax: Any = None) -> Any:
+    """Figure 8: the width extrapolated to ``variable = 0`` in each score bin, with 68% and 95% intervals."""
+    ax, study = axes(ax), expect(result, StudyResult)
+    found, bins = study.limits(variable), study.hists[variable].axes["score"]
+    points = [(x, limit["value"], limit["error"]) for x, limit in zip(bins.centers, found, strict=True) if limit]
+    if points:
+        x, y, error = np.transpose(points)
+        for sigmas, colour, label in ((1.96, "#f6d55c", "95%"), (1, "#3caea3", "68%")):
+            ax.bar(x, 2 * sigmas * error, 0.6 * bins.widths[0], y - sigmas * error, color=colour, label=label)
+        ax.plot(x, y, "o", color="black", ms=5)
+        ax.use_sticky_edges = False
+        ax.margins(y=0.25)
+        ax.legend(loc="upper left", ncols=2, **LEGEND)
+    else:
+        say(ax, "Too few jets to extrapolate")
+    ax.axhline(0, color="0.3", lw=1, ls="--")
+    ax.set_xlim(bins.edges[0], bins.edges[-1])
+    ax.set_xlabel("Score of the merged jet")
+    ax.set_ylabel(rf"$\Delta(0)$ from {LABELS[variable].removesuffix(' [GeV]')}")
+    return ax

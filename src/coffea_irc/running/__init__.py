@@ -1,0 +1,1 @@
+"""Running a measurement over files with coffea's Runner."""

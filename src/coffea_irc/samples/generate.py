@@ -1,0 +1,123 @@
+"""Samples as folders of seeded shards, so that a killed run resumes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from rich.progress import track
+
+from coffea_irc.errors import IRCError, reading, require
+from coffea_irc.files import DATA
+from coffea_irc.formats import lhe, parquet
+from coffea_irc.formats.reader import iterate, tables
+from coffea_irc.provenance import versions
+from coffea_irc.quiet import silenced
+from coffea_irc.running.pool import process_pool
+from coffea_irc.samples import madgraph, pythia
+
+MAX_SEED = 9999
+SHARD = {"partons": 25_000}  # events; starting MadGraph costs half a minute
+JETS_PER_SHARD = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """A sample of ``size`` jets; for partons, and for an LHE file to shower, of ``size`` events."""
+
+    process: str
+    size: int | None
+    seed: int
+    pythia: Sequence[str] = ()
+    lhe: Path | None = None
+
+    def shard_seed(self, index: int) -> int:
+        """The generator's seed. No two pairs of sample seed and shard share one."""
+        return 100 * self.seed + index % 100 + 100 * (MAX_SEED + 1) * (index // 100)
+
+
+def cache_folder() -> Path:
+    """Where samples are kept, outside any checkout."""
+    return platformdirs.user_cache_path("coffea-irc")
+
+
+def manifest() -> dict[str, Spec]:
+    """The samples behind the bundled networks and the documentation."""
+    return {name: Spec(**entry) for name, entry in json.loads((DATA / "manifest.json").read_bytes())["samples"].items()}
+
+
+def is_complete(folder: Path, spec: Spec) -> bool:
+    """Whether a sample that showers no LHE file has all its shards."""
+    return not _missing(folder, spec, folder)
+
+
+def generate(samples: Mapping[Path, Spec], workers: int) -> None:
+    """Write the shards that each folder still lacks."""
+    with tempfile.TemporaryDirectory() as scratch:
+        todo = [task for folder, spec in samples.items() for task in _missing(folder, spec, Path(scratch))]
+        for _, settings, _ in todo:  # fail now rather than after an hour
+            madgraph.executable() if settings["process"] == "partons" else require("pythia8mc", "generate")
+        with process_pool(workers) as pool:
+            running = [pool.submit(_make_shard, *task, scratch) for task in todo]
+            for shard in track(as_completed(running), "Generating shards", len(running)):
+                shard.result()
+
+
+def _missing(folder: Path, spec: Spec, scratch: Path) -> list[tuple[Path, dict[str, Any], Path | None]]:
+    if not 1 <= spec.seed <= MAX_SEED:
+        raise IRCError(f"the seed must be between 1 and {MAX_SEED}, not {spec.seed}")
+    if spec.process == "partons" and (spec.lhe or spec.pythia):
+        raise IRCError("--lhe and --pythia are for the processes that Pythia showers; use top or qcd")
+    size, plain, origin = spec.size or 10_000, None, {}
+    if spec.lhe:
+        plain = scratch / "input.lhe"  # Pythia's wheels do not read gzip
+        with reading(spec.lhe), spec.lhe.open("rb") as file, plain.open("wb") as copy:
+            events = sum(len(headers) for headers, _ in lhe.scan(file, 10_000))
+            file.seek(0)
+            origin = {"lhe_sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+            file.seek(0)
+            shutil.copyfileobj(lhe.decompressed(file), copy)
+        size = min(spec.size or events, events)
+    cards = madgraph.PROCESS + madgraph.RUN_CARD if spec.process == "partons" else pythia.commands(spec.process, bool(spec.lhe), spec.pythia)
+    step = SHARD.get(spec.process, JETS_PER_SHARD)
+    shards = {
+        folder / f"{spec.process}-{spec.shard_seed(i):09d}.parquet": origin
+        | {"process": spec.process, "cards": cards, "seed": spec.shard_seed(i), "first": start, "size": min(step, size - start)}
+        for i, start in enumerate(range(0, size, step))
+    }
+    done = set()
+    for path in folder.glob(f"{spec.process}-*.parquet"):
+        with reading(path):
+            stored = parquet.metadata(path).get("settings", {})
+        wanted = shards.get(path, {})
+        # A last, short shard of a sample that has since grown is simply made again.
+        if not wanted or stored | {"size": wanted["size"]} != wanted or stored["size"] > wanted["size"]:
+            raise IRCError(f"{path} belongs to a sample with other settings, seed or size; choose another --out")
+        if stored == wanted:
+            done.add(path)
+    return [(path, settings, plain) for path, settings in shards.items() if path not in done]
+
+
+def _make_shard(path: Path, settings: dict[str, Any], source: Path | None, scratch: str) -> None:
+    process, seed, size = settings["process"], settings["seed"], settings["size"]
+    if process == "partons":
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            events = madgraph.make_events(seed, size, Path(folder))
+            made_by = versions() | {"madgraph": madgraph.version(events)}
+            parquet.write(path, iterate(events), {"settings": settings, "versions": made_by})
+        return
+    with silenced(1):
+        if source:
+            place = [f"Beams:LHEF = {source}", f"Beams:nSkipLHEFatInit = {settings['first']}"]
+            sample = pythia.make_jets(process, settings["cards"] + place, seed, None, size)
+        else:
+            sample = pythia.make_jets(process, settings["cards"], seed, size)
+    parquet.write(path, tables([sample]), {"settings": settings, "versions": versions("pythia8mc")}, "float32")

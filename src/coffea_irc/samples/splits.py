@@ -1,0 +1,31 @@
+"""The jets to train and to validate on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from coffea_irc.boundary import Sample, as_sample
+from coffea_irc.errors import IRCError
+from coffea_irc.formats.reader import read
+from coffea_irc.samples.generate import cache_folder, is_complete, manifest
+
+
+def cached(*names: str) -> list[Path]:
+    """The folders of these samples of the manifest, which must be complete."""
+    if missing := [name for name in names if not is_complete(cache_folder() / name, manifest()[name])]:
+        raise IRCError(f"name the files to use, or first run: coffea-irc generate all --only {' '.join(missing)}")
+    return [cache_folder() / name for name in names]
+
+
+def training_jets(files: Sequence[str], validation: Sequence[str] | None, max_jets: int | None) -> tuple[Sample, Sample]:
+    """Without files, the manifest's splits. Without validation files, a random tenth is held out."""
+    jets = as_sample(read(files or cached("top-train", "qcd-train")), fields=())
+    order = np.random.default_rng(0).permutation(len(jets.jets))
+    if validation or not files:
+        held_out = as_sample(read(validation or cached("top-validation", "qcd-validation")), fields=())
+    else:
+        held_out, order = jets.take(order[: len(order) // 10]), order[len(order) // 10 :]
+    return jets.take(np.sort(order[:max_jets])), held_out
