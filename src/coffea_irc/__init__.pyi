@@ -1,3 +1,4 @@
+from . import plot as plot
 from .errors import IRCError as IRCError
 from .formats.events import constituents as constituents
 from .formats.events import partons as partons
@@ -21,7 +22,6 @@ from .processors import TagProcessor as TagProcessor
 from .provenance import __version__ as __version__
 from .radiation.inject import augment as augment
 from .radiation.merge import merge_gluon as merge_gluon
-from .report import plot as plot
 from .report.folder import write_report as write_report
 from .samples.bundled import example_jets as example_jets
 from .settings import Cuts as Cuts

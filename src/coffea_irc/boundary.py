@@ -10,17 +10,18 @@ import awkward as ak
 import numpy as np
 
 from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array, Jets, from_polar, offsets_of, pt_of
+from coffea_irc.jets import Array, Jets, offsets_of
 
 MAX_CONSTITUENTS = 10_000
 UNLABELLED = -1
 
-CARTESIAN = [("px", "py", "pz"), ("x", "y", "z")]
-POLAR = [("pt", "eta", "phi"), ("rho", "eta", "phi")]
-ENERGY = ("E", "e", "energy", "t")
-MASS = ("mass", "m", "M", "tau")
+# The names that the vector library knows, in order of preference.
+TRANSVERSE = (("px", "py"), ("pt", "phi"), ("rho", "phi"), ("x", "y"))
+LONGITUDINAL = ("pz", "eta", "z")
+ENERGY, MASS = ("E", "e", "energy", "t"), ("mass", "m", "M", "tau")
+TEMPORAL = (*ENERGY[:3], *MASS, "t")
 # A stored copy of any of these would shadow the vector's own and go stale after an emission.
-COORDINATES = {*ENERGY, *MASS, "p", "et", "mt", "theta", "rapidity"}.union(*CARTESIAN, *POLAR)
+COORDINATES = {*LONGITUDINAL, *TEMPORAL, "p", "et", "mt", "theta", "rapidity"}.union(*TRANSVERSE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +113,9 @@ def as_sample(
     jets = _clean(ak.flatten(array, axis=1) if nested else array, fields, name, keep_zeros)
     classes = numbers("labels", labels, UNLABELLED)
     for bad in np.flatnonzero(~np.isin(classes, (UNLABELLED, 0, 1)))[:1]:
-        raise IRCError(f"{name(bad)} has the label {classes[bad]:g}; use 1 for signal, 0 for background, -1 for neither")
+        raise IRCError(
+            f"{name(bad)} has the label {classes[bad]:g}; use 1 for signal, 0 for background, -1 for neither"
+        )
     jets = replace(jets, inputs={key: per_jet(f"input {key!r}", value) for key, value in (inputs or {}).items()})
     return Sample(
         jets,
@@ -163,8 +166,10 @@ def _clean(array: ak.Array, wanted: Collection[str] | None, name: Callable[[int]
         raise IRCError(f"{name(bad)} has {counts[bad]} particles, above the limit of {MAX_CONSTITUENTS}; is it a jet?")
 
     others = [key for key in particles.fields if key not in COORDINATES and (wanted is None or key in wanted)]
-    kept = particles[others][real] if others else None
-    fields = {key: _column(kept[key], 0) for key in others if kept[key].ndim == 1 and not kept[key].fields}
+    columns = {key: particles[key] for key in others}
+    fields = {
+        key: _column(values, 0)[real] for key, values in columns.items() if values.ndim == 1 and not values.fields
+    }
     numeric = {key: column for key, column in fields.items() if column.dtype.kind in "biuf"}
     return Jets(offsets_of(counts), np.compress(real, p, axis=1), numeric).sorted()
 
@@ -172,21 +177,19 @@ def _clean(array: ak.Array, wanted: Collection[str] | None, name: Callable[[int]
 def _momenta(particles: ak.Array) -> tuple[Array, Array]:
     """Cartesian momenta, and which of them are particles rather than None or padding."""
     have = set(particles.fields)
-    axes = next((names for names in (CARTESIAN[0], *POLAR, CARTESIAN[1]) if have.issuperset(names)), None)
-    fourth = next((key for key in (*ENERGY[:3], *MASS, ENERGY[3]) if key in have), None)
-    if axes is None:
+    plane = next((pair for pair in TRANSVERSE if have.issuperset(pair)), None)
+    along, fourth = (next((key for key in keys if key in have), None) for keys in (LONGITUDINAL, TEMPORAL))
+    if plane is None or along is None:
         raise IRCError(
             f"particles need the fields (px, py, pz, E) or (pt, eta, phi, mass), but have {sorted(have)}; "
             "irc.from_padded turns plain arrays into jets"
         )
-    a, b, c = (_column(particles[key], np.nan).astype(np.float64, copy=False) for key in axes)
+    a, b, c = (_column(particles[key], np.nan).astype(np.float64, copy=False) for key in (*plane, along))
     d = _column(particles[fourth], np.nan).astype(np.float64, copy=False) if fourth else np.zeros_like(a)
     with np.errstate(over="ignore", invalid="ignore"):  # the caller reports what is not finite
-        if axes in POLAR:
-            p = from_polar(a, b, c, d)
-            p[3] = np.where(a < 0, -1, d if fourth in ENERGY else p[3])
-            padding = a == 0
-        else:
-            p = np.array([a, b, c, d if fourth in ENERGY else np.sqrt(a**2 + b**2 + c**2 + d**2)])
-            padding = (pt_of(p) == 0) & np.isfinite(c + d)
-    return p, ~(padding | ak.to_numpy(ak.is_none(particles[axes[0]])))
+        pt, px, py = (a, a * np.cos(b), a * np.sin(b)) if plane[1] == "phi" else (np.sqrt(a**2 + b**2), a, b)
+        pz = pt * np.sinh(c) if along == "eta" else c
+        # The sign of a stored mass is rounding noise; a negative pT is an error, like a negative energy.
+        energy = np.where(pt < 0, -1, d if fourth in ENERGY else np.sqrt(pt**2 + pz**2 + d**2))
+        padding = (pt == 0) & ((along == "eta") | np.isfinite(c + d))
+    return np.array([px, py, pz, energy]), ~(padding | ak.to_numpy(ak.is_none(particles[plane[0]])))

@@ -16,20 +16,25 @@ class FileError(IRCError):
     """An input file that cannot be read: the only kind of error that a run may skip."""
 
 
+def unreadable(path: object, error: BaseException) -> FileError:
+    """``error`` in plain words, with the file's name; each library fails in a way of its own."""
+    if isinstance(error, IRCError):
+        return FileError(f"{path}: {error}")
+    if isinstance(error, FileNotFoundError):
+        return FileError(f"{path}: no such file; check the path")
+    cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    return FileError(f"{path}: cannot be read ({cause}). If it is damaged or cut short, copy it again")
+
+
 @contextmanager
 def reading(path: object) -> Iterator[None]:
-    """Name ``path`` in whatever goes wrong while it is read; each library fails in a way of its own."""
+    """Name ``path`` in whatever goes wrong while it is read."""
     try:
         yield
     except FileError:
         raise
-    except IRCError as error:
-        raise FileError(f"{path}: {error}") from error
-    except FileNotFoundError as error:
-        raise FileError(f"{path}: no such file; check the path") from error
     except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
-        raise FileError(f"{path}: cannot be read ({cause}). If it is damaged or cut short, copy it again") from error
+        raise unreadable(path, error) from error
 
 
 def require(module: str, extra: str) -> Any:

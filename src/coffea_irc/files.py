@@ -31,7 +31,9 @@ def atomic(path: str | Path) -> Iterator[Path]:
 
 
 @contextmanager
-def write_archive(path: str | Path, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Iterator[zipfile.ZipFile]:
+def write_archive(
+    path: str | Path, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> Iterator[zipfile.ZipFile]:
     """Write a zip file of a JSON header and ``.npy`` arrays, to which the block may add."""
     text = json.dumps({"format": f"coffea-irc {kind}", "version": version, **header, "arrays": list(arrays)}, indent=1)
     with atomic(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -63,8 +63,8 @@ def jet_image(jets: Any, imaging: Imaging = PAPER_IMAGING) -> Array:
 
 def render(jets: Jets, imaging: Imaging) -> Images:
     """The sparse images of clean jets."""
-    lit = _deposit(jets.offsets, *grid_positions(jets, imaging), imaging.pixels, imaging.bilinear)
-    return Images(*lit, imaging.pixels)
+    offsets, cells, values = _deposit(jets.offsets, *grid_positions(jets, imaging), imaging.pixels, imaging.bilinear)
+    return Images(offsets, cells, values, imaging.pixels)
 
 
 def grid_positions(jets: Jets, imaging: Imaging) -> tuple[Array, Array, Array]:

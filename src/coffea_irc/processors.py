@@ -41,11 +41,17 @@ class _Processor(ProcessorABC):
             jets = self.jets(events)
         else:
             collection = self.jets or default_collection(self.measurement)
-            jets = find_jets(branches_for(events, collection), collection, self.measurement.columns(self.tagger), maskable=True)
+            jets = find_jets(
+                branches_for(events, collection), collection, self.measurement.columns(self.tagger), maskable=True
+            )
         weights, labels, inputs = (function(events) if callable(function) else function for function in self.functions)
         metadata = getattr(events, "metadata", None) or {}
         origin = metadata.get("filename", ""), metadata.get("entrystart") or 0
-        return {metadata.get("dataset", "sample"): measure(self.measurement, self.tagger, jets, weights, labels, inputs, origin)}
+        return {
+            metadata.get("dataset", "sample"): measure(
+                self.measurement, self.tagger, jets, weights, labels, inputs, origin
+            )
+        }
 
     def postprocess(self, accumulator: Any) -> Any:
         """Results need none."""

@@ -38,10 +38,10 @@ class Recipe:
 
     architecture: str = "cnn"
     imaging: Imaging = PAPER_IMAGING
-    learning_rate: float = 3e-3
+    learning_rate: float = 6e-3
     batch: int = 128
-    epochs: int = 8
-    patience: int | None = 3
+    epochs: int = 14
+    patience: int | None = 5
     anneal: bool = True
     mirror: bool = True
     scale: float = INPUT_SCALE
@@ -52,9 +52,11 @@ class Recipe:
 
 RECIPES = {
     "default": Recipe(),
-    "paper": Recipe(learning_rate=0.05, batch=1000, epochs=100, patience=None, anneal=False, mirror=False, scale=1.0, dropout=1e-4),
+    "paper": Recipe(
+        learning_rate=0.05, batch=1000, epochs=100, patience=None, anneal=False, mirror=False, scale=1.0, dropout=1e-4
+    ),
 }
-ROBUST: dict[str, Any] = {"imaging": SMOOTH_IMAGING, "strength": 2.0}
+ROBUST: dict[str, Any] = {"imaging": SMOOTH_IMAGING, "strength": 2.0, "epochs": 10}
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +123,10 @@ def train(
     provenance = {
         "recipe": asdict(recipe),
         "jets": {"training": len(data[0].images), "validation": len(data[1].images)},
-        "window": {name: [np.floor(x.min()), np.ceil(x.max())] for name, x in (("pt", pt_of(total)), ("mass", mass_of(total)))},
+        "data_and_recipe_sha256": sha.hexdigest(),
+        "window": {
+            name: [np.floor(x.min()), np.ceil(x.max())] for name, x in (("pt", pt_of(total)), ("mass", mass_of(total)))
+        },
     }
     folder = out.with_name(f"{out.name}.members-{sha.hexdigest()[:12]}")
     paths = [folder / f"{member}.npz" for member in range(seed, seed + members)]
@@ -147,7 +152,9 @@ def _loss(keras: Any, strength: float) -> Callable[[Any, Any], Any]:
     return loss
 
 
-def _fit(training: _Data, validation: _Data, recipe: Recipe, seed: int, log: Callable[[str], None]) -> tuple[Network, dict[str, Any]]:
+def _fit(
+    training: _Data, validation: _Data, recipe: Recipe, seed: int, log: Callable[[str], None]
+) -> tuple[Network, dict[str, Any]]:
     keras = devices.keras()
     keras.backend.clear_session()
     keras.utils.set_random_seed(seed)
@@ -155,8 +162,10 @@ def _fit(training: _Data, validation: _Data, recipe: Recipe, seed: int, log: Cal
     model = build(keras, recipe.architecture, recipe.imaging.pixels, scale=recipe.scale, dropout=recipe.dropout)
     keras.config.set_dtype_policy("float32")
     steps = recipe.epochs * -(-len(training.images) // recipe.batch)
-    rate = keras.optimizers.schedules.CosineDecay(recipe.learning_rate, steps) if recipe.anneal else recipe.learning_rate
-    model.compile(keras.optimizers.Adam(rate), _loss(keras, recipe.strength))
+    rate = (
+        keras.optimizers.schedules.CosineDecay(recipe.learning_rate, steps) if recipe.anneal else recipe.learning_rate
+    )
+    model.compile(keras.optimizers.Adam(rate), _loss(keras, recipe.strength), steps_per_execution=25)
 
     best: dict[str, Any] = {"seed": seed, "epoch": 0, "validation_loss": np.inf}
     weights = None

@@ -96,7 +96,9 @@ def convert(options: Namespace) -> None:
     if out.exists() and not (out.suffix == ".parquet" and "converted_from" in parquet.metadata(out)):
         raise IRCError(f"{out} exists, and was not written by convert; choose another --out")
     tables = iterate(options.files, options.jets, max_jets=options.max_jets)
-    jets = parquet.write(out, tables, {"converted_from": [Path(name).name for name in options.files], "versions": versions()})
+    jets = parquet.write(
+        out, tables, {"converted_from": [Path(name).name for name in options.files], "versions": versions()}
+    )
     print(f"Wrote {jets:,} jets to {out}")
 
 
@@ -123,7 +125,11 @@ def train(options: Namespace) -> None:
     from coffea_irc.samples.splits import training_jets
 
     recipe = replace(training.RECIPES[options.recipe], **(training.ROBUST if options.robust else {}))
-    recipe = replace(recipe, **_settings(options, recipe), imaging=replace(recipe.imaging, **_settings(options, Imaging)))
+    recipe = replace(
+        recipe, **_settings(options, recipe), imaging=replace(recipe.imaging, **_settings(options, Imaging))
+    )
     data = training_jets(options.files, options.validation, options.max_jets)
-    training.train(*data, options.out, recipe, members=options.members, seed=options.seed, log=lambda line: print(line, flush=True))
+    training.train(
+        *data, options.out, recipe, members=options.members, seed=options.seed, log=lambda line: print(line, flush=True)
+    )
     print(f"Wrote {options.out}; use it with --tagger {options.out}")

@@ -32,17 +32,33 @@ def build() -> argparse.ArgumentParser:
 
     def command(name: str, purpose: str, example: str) -> argparse.ArgumentParser:
         epilog = f"example:\n  coffea-irc {name} {example}"
-        return commands.add_parser(name, help=purpose, description=purpose, epilog=epilog, formatter_class=parser.formatter_class)
+        return commands.add_parser(
+            name, help=purpose, description=purpose, epilog=epilog, formatter_class=parser.formatter_class
+        )
 
-    _study(command("study", "the merged/unmerged test of arXiv:1806.01263", "events.lhe.gz --tagger cnn --out irc-study"))
-    _probe(command("probe", "a safe, unsafe or inconclusive verdict", "jets.parquet --tagger my_module:score --fail-on unsafe"))
-    _tag(command("tag", "score histograms, and ROC curves where jets have labels", "top/ qcd/ --tagger cnn --tagger tau32"))
+    _study(
+        command("study", "the merged/unmerged test of arXiv:1806.01263", "events.lhe.gz --tagger cnn --out irc-study")
+    )
+    _probe(
+        command(
+            "probe", "a safe, unsafe or inconclusive verdict", "jets.parquet --tagger my_module:score --fail-on unsafe"
+        )
+    )
+    _tag(
+        command(
+            "tag", "score histograms, and ROC curves where jets have labels", "top/ qcd/ --tagger cnn --tagger tau32"
+        )
+    )
 
     report = command("report", "add saved results and draw them again", "monday/ tuesday/result.zip --out both")
     report.add_argument("results", nargs="+", type=Path, metavar="RESULT", help="saved results, or output folders")
     report.add_argument("--out", type=Path, default=Path("irc-report"), metavar="DIR", help="default: %(default)s")
 
-    _generate(command("generate", "simulate jets with Pythia 8, or partons with MadGraph", "top --jets 10000 --seed 1 --out top"))
+    _generate(
+        command(
+            "generate", "simulate jets with Pythia 8, or partons with MadGraph", "top --jets 10000 --seed 1 --out top"
+        )
+    )
     _train(command("train", "train an ensemble of image networks", "top/ qcd/ --members 5 --out my-cnn.npz"))
 
     convert = command("convert", "write any input as Parquet, one row per jet", "events.lhe.gz --out jets.parquet")
@@ -59,7 +75,12 @@ def _measurement(parser: argparse.ArgumentParser, name: str, without_files: str 
     parser.add_argument("--out", type=Path, default=Path(f"irc-{name}"), metavar="DIR", help="default: %(default)s")
 
     add = parser.add_argument_group("tagger").add_argument
-    add("--tagger", action="append", metavar="T", help="a built-in's name, a model or module:function; repeat to compare (default: cnn)")
+    add(
+        "--tagger",
+        action="append",
+        metavar="T",
+        help="a built-in's name, a model or module:function; repeat to compare (default: cnn)",
+    )
     add("--signal", nargs="+", metavar="CLASS", help="of a multi-class model; the score is S / (S + B)")
     add("--background", nargs="+", metavar="CLASS", help="default: all other classes")
     add("--logits", action="store_true", default=None, help="score a model by ln(S / B), which does not saturate")
@@ -103,11 +124,15 @@ def _study(parser: argparse.ArgumentParser) -> None:
 def _probe(parser: argparse.ArgumentParser) -> None:
     add = _measurement(parser, "probe", "the bundled top and QCD jets", "none")
     add("--fail-on", choices=["unsafe", "inconclusive"], help="exit with status 3 on this verdict or a worse one")
-    add("--working-points", nargs="+", type=float, metavar="Y", help="thresholds at which to count flips (default: 0.5)")
+    add(
+        "--working-points", nargs="+", type=float, metavar="Y", help="thresholds at which to count flips (default: 0.5)"
+    )
     add("--soft-pt", nargs="+", type=float, metavar="GEV", help="physical soft emissions (default: 1)")
     add("--angles", nargs="+", type=float, metavar="THETA", help="physical splittings (default: 0.01 0.05)")
     add("--radius", type=float, metavar="R", help="of the area that soft particles cover (default: 1.0)")
-    add("--fields", choices=["sampled", "inherit", "neutral"], help="charge and PID of new particles (default: sampled)")
+    add(
+        "--fields", choices=["sampled", "inherit", "neutral"], help="charge and PID of new particles (default: sampled)"
+    )
     add("--seed", type=int, metavar="N", help="default: 0")
 
 
@@ -123,7 +148,9 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     add("--jets", "--events", "-n", dest="size", **COUNT, help="jets; for partons and --lhe, events (default: 10000)")
     add("--seed", type=int, default=1, metavar="N", help="1 to 9999; samples with different seeds share no event")
     add("--lhe", type=Path, metavar="FILE", help="shower these events instead of Pythia's own")
-    add("--pythia", action="append", default=[], metavar="SETTING", help="such as 'PartonShowers:model = 2'; repeatable")
+    add(
+        "--pythia", action="append", default=[], metavar="SETTING", help="such as 'PartonShowers:model = 2'; repeatable"
+    )
     add("--only", nargs="+", metavar="SAMPLE", help="with all: just these, such as top-train")
     add("--workers", **COUNT, help="default: one per core")
     add("--out", type=Path, metavar="DIR", help="default: in your cache folder; run again to resume")
@@ -136,7 +163,12 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default=Path("network.npz"), metavar="FILE", help="default: %(default)s")
     add("--members", **COUNT, default=1, help="networks that differ only in their seed; run again to resume")
     add("--seed", type=int, default=0, metavar="N", help="of the first member")
-    add("--recipe", choices=["default", "paper"], default="default", help="paper: Adam at 0.05, 100 epochs, batches of 1000")
+    add(
+        "--recipe",
+        choices=["default", "paper"],
+        default="default",
+        help="paper: Adam at 0.05, 100 epochs, batches of 1000",
+    )
     add("--architecture", choices=["cnn", "mlp"], help="default: cnn")
     add("--robust", action="store_true", help="smooth imaging, and a penalty on the change under emissions")
     add("--strength", type=float, metavar="S", help="weight of that penalty")

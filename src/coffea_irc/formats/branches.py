@@ -41,7 +41,9 @@ def is_lazy(array: Any) -> bool:
     return type(array).__module__.startswith("dask_awkward")
 
 
-def compute(kernel: Callable[[dict[str, ak.Array]], ak.Array], branches: Branches, keys: Sequence[str], advice: str) -> Any:
+def compute(
+    kernel: Callable[[dict[str, ak.Array]], ak.Array], branches: Branches, keys: Sequence[str], advice: str
+) -> Any:
     """``kernel`` of the named columns: at once or, under dask-awkward, partition by partition."""
     if missing := [key for key in keys if key not in branches]:
         raise IRCError(f"the events have no {', '.join(missing)}; {advice}")
@@ -49,9 +51,13 @@ def compute(kernel: Callable[[dict[str, ak.Array]], ak.Array], branches: Branche
 
     def run(*arrays: ak.Array) -> ak.Array:
         tracing = ak.backend(*arrays) == "typetracer"
-        concrete = [ak.typetracer.length_zero_if_typetracer(array) if tracing else ak.materialize(array) for array in arrays]
+        concrete = [
+            ak.typetracer.length_zero_if_typetracer(array) if tracing else ak.materialize(array) for array in arrays
+        ]
         output = kernel(dict(zip(keys, concrete, strict=True)))
-        return ak.Array(output.layout.to_typetracer(forget_length=True), behavior=output.behavior) if tracing else output
+        return (
+            ak.Array(output.layout.to_typetracer(forget_length=True), behavior=output.behavior) if tracing else output
+        )
 
     if is_lazy(columns[0]):
         import dask_awkward

@@ -78,7 +78,9 @@ def _table(branches: Branches, fields: Collection[str] | None) -> Any:
         table = {"constituents": ak.zip({f: columns[f"part_{f}"] for f in parts})} | {k: columns[k] for k in others}
         for key in label:
             # In both JetClass sets QCD is the background, and every other class is signal.
-            table["label"] = columns[key] if key == "label" else ak.values_astype(columns[key], np.int64) < QCD_FROM[key]
+            table["label"] = (
+                columns[key] if key == "label" else ak.values_astype(columns[key], np.int64) < QCD_FROM[key]
+            )
         return ak.zip(table, depth_limit=1)
 
     return compute(build, branches, [*(f"part_{f}" for f in parts), *label, *others], "")

@@ -22,7 +22,9 @@ GZIP = b"\x1f\x8b"
 
 # Columns that we have no use for are left as text, which still checks that they are there.
 EVENT = np.dtype([("n", "i8"), ("process", "S1"), ("weight", "f8"), ("scales", "S1", 3)])
-PARTICLE = np.dtype([("id", "i8"), ("status", "i8"), ("mother", "i8"), ("links", "S1", 3), ("p", "f8", 4), ("rest", "S1", 3)])
+PARTICLE = np.dtype(
+    [("id", "i8"), ("status", "i8"), ("mother", "i8"), ("links", "S1", 3), ("p", "f8", 4), ("rest", "S1", 3)]
+)
 FORTRAN_EXPONENT = bytes.maketrans(b"Dd", b"EE")
 OPENS_EVENT = re.compile(rb"<event(?:\s[^>]*)?>").match
 IS_PARTICLE = re.compile(rb"(?:[-+]?\d+\s+){6}(?:[-+.\dEeDd]+\s*){7}+$").match
@@ -73,7 +75,9 @@ def scan(file: IO[bytes], size: int) -> Iterator[tuple[list[bytes], list[bytes]]
         elif state == "events" and line.startswith(b"</LesHouchesEvents>"):
             state = "header" if b"<LesHouchesEvents" in line else "outside"  # files are often concatenated
         elif b"LesHouchesEvents>" in line or (state != "header" and (IS_PARTICLE(line) or b"</event>" in line)):
-            raise IRCError(f"damaged after {count} events: {_shown(line)} is out of place; write or copy the file again")
+            raise IRCError(
+                f"damaged after {count} events: {_shown(line)} is out of place; write or copy the file again"
+            )
         elif state == "events" and b"<LesHouchesEvents" in line:
             raise IRCError(f"cut short after {count} events, where another file begins; join only whole files")
         elif state == "header" and line.startswith(b"<init") and not line.startswith(b"<initrwgt"):
@@ -96,7 +100,9 @@ def _rest_of_event(header: bytes, lines: Iterator[bytes], index: int) -> list[by
     """The particle lines; leaves ``lines`` after the closing tag."""
     first = header.split(None, 1)[0] if header else b""
     if not (first.isdigit() and len(first) < 9 and int(first) <= MAX_PARTICLES):
-        raise IRCError(f"event {index} must start with a particle count of at most {MAX_PARTICLES}, not {_shown(header)}")
+        raise IRCError(
+            f"event {index} must start with a particle count of at most {MAX_PARTICLES}, not {_shown(header)}"
+        )
     rows = list(islice(lines, int(first)))
     line = next(lines, None)
     if line == b"</event>":

@@ -33,7 +33,9 @@ def _records(array: Any, columns: Sequence[str | None], unit: str = "GeV", axis:
     if unit not in UNITS:
         raise IRCError(f"unit must be one of {list(UNITS)}, not {unit!r}")
     if array.ndim != 3 or array.shape[axis] != len(columns):
-        raise IRCError(f"an array of shape {array.shape} does not have {len(columns)} columns along axis {axis}; set axis=")
+        raise IRCError(
+            f"an array of shape {array.shape} does not have {len(columns)} columns along axis {axis}; set axis="
+        )
     slots = np.moveaxis(array, axis, -1)
     filled = slots.any(axis=-1)
     values = {name: column for name, column in zip(columns, slots[filled].T, strict=True) if name}
@@ -54,7 +56,9 @@ def top_reference(file: IO[bytes], size: int) -> Iterator[Sample]:
     with h5py.File(file) as store:
         table = store.get("table/table")
         if table is None or table.dtype.names != ("index", "values_block_0", "values_block_1"):
-            raise IRCError("this HDF5 file is not laid out as the top reference set; pass its arrays to irc.from_padded")
+            raise IRCError(
+                "this HDF5 file is not laid out as the top reference set; pass its arrays to irc.from_padded"
+            )
         for start in range(0, max(len(table), 1), size):
             rows = table[start : start + size]
             jets = _records(rows["values_block_0"][:, :800].reshape(-1, 200, 4), ("E", "px", "py", "pz"))

@@ -29,7 +29,10 @@ def write(path: str | Path, tables: Iterable[ak.Array], metadata: Mapping[str, A
     tables = iter(tables)
     first = next(tables)
     jets = 0
-    with atomic(path) as draft, pq.ParquetWriter(draft, (empty := _arrow(first[:0], dtype)).schema, **_encoding(empty)) as writer:
+    with (
+        atomic(path) as draft,
+        pq.ParquetWriter(draft, (empty := _arrow(first[:0], dtype)).schema, **_encoding(empty)) as writer,
+    ):
         for table in chain([first], tables):
             writer.write_table(_arrow(table, dtype).cast(empty.schema), ROW_GROUP)
             jets += len(table)

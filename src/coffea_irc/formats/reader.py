@@ -43,10 +43,14 @@ def read(paths: Paths, jets: str | None = None, *, max_jets: int | None = None) 
     return ak.concatenate(filled)
 
 
-def iterate(paths: Paths, jets: str | None = None, *, chunksize: int = BLOCK, max_jets: int | None = None) -> Iterator[ak.Array]:
+def iterate(
+    paths: Paths, jets: str | None = None, *, chunksize: int = BLOCK, max_jets: int | None = None
+) -> Iterator[ak.Array]:
     """The table of :func:`read`, from at most ``chunksize`` events or rows at a time."""
     sources = [source for group in expand(paths).values() for source in group]
-    return tables((s for source in sources for s in samples(source, size=chunksize, collection=jets, keep_zeros=True)), max_jets)
+    return tables(
+        (s for source in sources for s in samples(source, size=chunksize, collection=jets, keep_zeros=True)), max_jets
+    )
 
 
 def open_file(path: str) -> Any:

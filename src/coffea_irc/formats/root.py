@@ -29,7 +29,13 @@ def open_tree(path: str, name: str | None) -> Iterator[tuple[str, Any]]:
 
 
 def samples(
-    path: str, name: str | None, rows: range, size: int, collection: str | None, fields: Collection[str] | None, keep_zeros: bool
+    path: str,
+    name: str | None,
+    rows: range,
+    size: int,
+    collection: str | None,
+    fields: Collection[str] | None,
+    keep_zeros: bool,
 ) -> Iterator[Sample]:
     """The jets of ``size`` entries at a time. An empty tree gives one empty sample."""
     with open_tree(path, name) as (_, tree):
@@ -43,4 +49,9 @@ def samples(
         for start in range(rows.start, max(stop, 1), size):
             branches = {flat_name(key): partial(column, key, start) for key in keys}
             jets = find_jets(branches, collection, fields, maskable=False)
-            yield as_sample(jets, weights=event_weights(branches), first_row=start, keep_zeros=keep_zeros and not has_jet_rows(branches))
+            yield as_sample(
+                jets,
+                weights=event_weights(branches),
+                first_row=start,
+                keep_zeros=keep_zeros and not has_jet_rows(branches),
+            )

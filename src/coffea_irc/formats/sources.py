@@ -26,7 +26,7 @@ class Source:
 def expand(paths: Any) -> dict[str, list[Source]]:
     """Loose files form one dataset, and a fileset brings its own. A file named twice in a dataset counts once."""
     datasets: dict[str, list[Source]] = {}
-    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
         found = _fileset(path) if path.lower().endswith(".json") else {DEFAULT_DATASET: _files(path, None)}
         for name, sources in found.items():
             datasets[name] = list(dict.fromkeys(datasets.get(name, []) + sources))
@@ -42,8 +42,14 @@ def _files(text: str, tree: str | None) -> list[Source]:
     is_pattern = not path.exists() and glob.escape(text) != text
     files = []
     for match in sorted(map(Path, glob.glob(str(path), recursive=True))) if is_pattern else [path]:  # noqa: PTH207
-        inside = (file for file in match.rglob("*") if not any(part[0] == "." for part in file.relative_to(match).parts))
-        files += sorted(f for f in inside if f.name.lower().endswith(SUFFIXES) and not f.is_dir()) if match.is_dir() else [match]
+        inside = (
+            file for file in match.rglob("*") if not any(part[0] == "." for part in file.relative_to(match).parts)
+        )
+        files += (
+            sorted(f for f in inside if f.name.lower().endswith(SUFFIXES) and not f.is_dir())
+            if match.is_dir()
+            else [match]
+        )
     if not files:
         raise FileError(f"{text}: no file matches; a folder is searched for {', '.join(SUFFIXES)}")
     return [Source(os.path.abspath(file), tree) for file in files]  # noqa: PTH100  (links keep their names)
@@ -55,7 +61,9 @@ def _fileset(path: str) -> dict[str, list[Source]]:
         fileset = json.loads(Path(path).read_bytes())
         for name, entry in fileset.items():
             files, tree = (entry["files"], entry.get("treename")) if isinstance(entry, dict) else (entry, None)
-            trees = files if isinstance(files, dict) else dict.fromkeys([files] if isinstance(files, str) else files, tree)
+            trees = (
+                files if isinstance(files, dict) else dict.fromkeys([files] if isinstance(files, str) else files, tree)
+            )
             # dataset_tools.preprocess replaces each tree's name by a record.
             trees = {file: t.get("object_path") if isinstance(t, dict) else t for file, t in trees.items()}
             datasets[name] = [source for file, t in trees.items() for source in _files(file, t)]

@@ -19,7 +19,9 @@ from coffea_irc.taggers.loading import load_tagger
 Inputs = Mapping[str, Any] | None
 
 
-def study(jets: Any, tagger: Any = "cnn", *, weights: Any = None, inputs: Inputs = None, **settings: Any) -> StudyResult:
+def study(
+    jets: Any, tagger: Any = "cnn", *, weights: Any = None, inputs: Inputs = None, **settings: Any
+) -> StudyResult:
     """The test of arXiv:1806.01263: score each jet with its gluon, and with the gluon merged into the nearest quark.
 
     Args:

@@ -50,7 +50,7 @@ def histograms(limit: str, members: int) -> Hists:
 
 def record(hists: Hists, limit: str, change: Array, nudged: Array, groups: Array) -> None:
     """Fill from signed changes ``(variants, scales, jets, members)``, and those of the nudged jets at each depth."""
-    variant, scale, _, member = np.indices(change.shape, sparse=True)
+    variant, scale, _, member = np.ix_(*map(np.arange, change.shape))
     size = abs(change)
     fill(hists[f"{limit}_change"], member, variant, scale, bin_of(hists[f"{limit}_change"].axes["change"], size))
     fill(hists[f"{limit}_sums"], member, variant, scale, groups[:, None], weight=size)

@@ -14,7 +14,17 @@ from coffea_irc.boundary import Sample
 from coffea_irc.errors import IRCError
 from coffea_irc.jets import Array, Jets, eta_of, mass_of, pt_of, ranges
 from coffea_irc.measure import ladder, verdict
-from coffea_irc.measure.measurement import Hists, Measurement, bin_of, fill, flag_axis, label_axis, labels_of, member_axis, names_axis
+from coffea_irc.measure.measurement import (
+    Hists,
+    Measurement,
+    bin_of,
+    fill,
+    flag_axis,
+    label_axis,
+    labels_of,
+    member_axis,
+    names_axis,
+)
 from coffea_irc.measure.ranks import rank_shift
 from coffea_irc.measure.result import Result, Table
 from coffea_irc.measure.shares import flip_rates
@@ -52,7 +62,11 @@ class ProbeResult(Result):
         worst = self.tables.get("affected", {})
         columns = [key for key in worst if key != "key" and not key.startswith("particles")]
         jets = [{key: worst[key][i] for key in columns} for i in range(len(worst.get("key", ())))]
-        return {name: self.limit(name) for name in LIMITS} | {"sensitivity": self.sensitivity(), "caveat": CAVEAT, "most_affected": jets}
+        return {name: self.limit(name) for name in LIMITS} | {
+            "sensitivity": self.sensitivity(),
+            "caveat": CAVEAT,
+            "most_affected": jets,
+        }
 
     def _sensitivity(self, emission: int) -> dict[str, Any]:
         before, after = self.tables["scores"]["before"], self.tables["scores"]["after"][:, emission]
@@ -81,8 +95,8 @@ class Probe(Measurement):
         working_points: Thresholds at which flipped tags are counted.
         soft_pt: Physical soft emissions, in GeV.
         angles: Physical splitting angles.
-        fields: The charge, PID and other fields of a new particle. ``"sampled"``: those of a random particle of its jet.
-            ``"inherit"``: the same, except that both daughters of a split keep their parent's. ``"neutral"``: a photon's.
+        fields: A new particle's charge, PID and other fields. ``"sampled"``: those of a random particle of its jet.
+            ``"inherit"``: the same, but both daughters of a split keep their parent's. ``"neutral"``: a photon's.
     """
 
     result = ProbeResult
@@ -142,7 +156,11 @@ class Probe(Measurement):
                 return emitters[nudged].jets
             if variant == "lund":
                 return emitter.soft_at(z, distance)
-            return emitter.soft(scale / emitter.scalar_pt) if variant == "GeV" else ladder.emit(emitters[nudged], variant, scale)
+            return (
+                emitter.soft(scale / emitter.scalar_pt)
+                if variant == "GeV"
+                else ladder.emit(emitters[nudged], variant, scale)
+            )
 
         plan = list(dict.fromkeys(self._plan()))
         scores = dict(zip(plan, tagger.score((version(*step) for step in plan), block.name), strict=True))
@@ -208,7 +226,9 @@ class Probe(Measurement):
             "before": before[rows].mean(axis=1),
             "after": after[emission, rows].mean(axis=1),
             "particles_before": _outline(block.jets.take(rows)),
-            "particles_after": np.array([_outline(jets.take(rows)) for jets in radiated])[emission, np.arange(len(rows))],
+            "particles_after": np.array([_outline(jets.take(rows)) for jets in radiated])[
+                emission, np.arange(len(rows))
+            ],
         }
 
 
@@ -216,5 +236,7 @@ def _outline(jets: Jets) -> Array:
     """``(jets, DRAWN, 3)``: pT and position of the hardest particles, zero-padded."""
     counts = np.minimum(jets.counts, DRAWN)
     outline = np.zeros((len(jets), DRAWN, 3))
-    outline[np.arange(DRAWN) < counts[:, None]] = np.transpose([jets.pt, *jets.position])[ranges(jets.offsets[:-1], counts)]
+    outline[np.arange(DRAWN) < counts[:, None]] = np.transpose([jets.pt, *jets.position])[
+        ranges(jets.offsets[:-1], counts)
+    ]
     return outline

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import hist
 import numpy as np
+from scipy.ndimage import convolve1d
 
 from coffea_irc.jets import Array
 
 SMALLEST = 1e-300  # the first bin, below this, holds the exact zeros
 MIN_ENTRIES = 30  # effective entries that a 90% width needs
+NEIGHBOURLY = 200  # the most entries that a cell lends to its neighbours' errors
 
 
 def change_axis(*stretches: tuple[int, int, int]) -> hist.axis.Variable:
@@ -37,7 +39,7 @@ def quantile(values: Array, edges: Array, q: Array | float) -> Array:
 
 
 def width(values: Array, variances: Array, edges: Array, q: float = 0.9) -> tuple[Array, Array]:
-    """The ``q`` quantile and its statistical error; NaN where there are too few effective entries.
+    """The ``q`` quantile and its statistical error for ``(..., cells of a curve, bins)``; NaN with too few entries.
 
     The error is that of the running sum at the quantile, carried through the inverse of the distribution.
     """
@@ -47,8 +49,20 @@ def width(values: Array, variances: Array, edges: Array, q: float = 0.9) -> tupl
     below = np.cumsum(values, axis=-1) - values < q * total[..., None]
     squares_below = (variances * below).sum(axis=-1)
     # Where one bin holds the quantile and all above it, the binomial error stands in.
-    sigma = np.sqrt(np.maximum((1 - q) ** 2 * squares_below + q**2 * (squares - squares_below), q * (1 - q) * squares / 2)) / total
+    sigma = (
+        np.sqrt(np.maximum((1 - q) ** 2 * squares_below + q**2 * (squares - squares_below), q * (1 - q) * squares / 2))
+        / total
+    )
     # A band of two sigma measures the slope less noisily than one of one.
     low, high = np.maximum(q - 2 * sigma, 0.5), np.minimum(q + 2 * sigma, (1 + q) / 2)
     slope = (quantile(values, edges, high) - quantile(values, edges, low)) / (high - low + 1e-300)
+    slope = _steadied(slope, np.where(enough, total**2 / np.where(enough, squares, 1), 0))
     return np.where(enough, quantile(values, edges, q), np.nan), np.where(enough, slope * sigma, np.nan)
+
+
+def _steadied(slope: Array, entries: Array) -> Array:
+    """Average each slope with its neighbours' in a curve. Errors that are noisy themselves make a fit undercover."""
+    entries = np.where(slope > 0, entries, 0)
+    own, lent = np.where(entries > 0, slope, 0), np.minimum(entries, NEIGHBOURLY)
+    borrowed, weight = (convolve1d(x, [0.5, 0, 0.5], mode="constant") for x in (own * lent, lent))
+    return np.where(entries > 0, (own * entries + borrowed) / np.maximum(entries + weight, 1), slope)

@@ -29,4 +29,6 @@ def load_result(path: str | Path) -> Result:
         for key, column in arrays.items():
             table, name = key.split("/")
             tables.setdefault(table, {})[name] = column
-        return KINDS[header["kind"]](header["tagger"], header["settings"], header["cutflow"], hists, tables, header["provenance"])
+        return KINDS[header["kind"]](
+            header["tagger"], header["settings"], header["cutflow"], hists, tables, header["provenance"]
+        )

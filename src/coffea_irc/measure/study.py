@@ -15,7 +15,17 @@ from coffea_irc.errors import IRCError
 from coffea_irc.imaging import grid_positions
 from coffea_irc.jets import Array
 from coffea_irc.measure import limits, quantiles
-from coffea_irc.measure.measurement import Hists, Measurement, bin_of, fill, flag_axis, in_window, keep, member_axis, names_axis
+from coffea_irc.measure.measurement import (
+    Hists,
+    Measurement,
+    bin_of,
+    fill,
+    flag_axis,
+    in_window,
+    keep,
+    member_axis,
+    names_axis,
+)
 from coffea_irc.measure.result import Result, Table
 from coffea_irc.measure.shares import ensemble_mean, flip_rates
 from coffea_irc.measure.threshold import is_tagged, margin_axis, shares_within
@@ -45,11 +55,14 @@ class StudyResult(Result):
         """
         if variable not in BINS:
             raise IRCError(f"the variable must be one of {list(BINS)}, not {variable!r}")
-        h = self.hists[variable]
-        view = h.view(flow=True)[:, : 2 if same_pixel else 1, :, 1:-1]
-        sums = [view[key].sum(axis=1) for key in ("value", "variance")]
-        values, variances = (s[:, 1:-1] if by_score else s.sum(axis=1) for s in sums)
-        return quantiles.width(values, variances, h.axes["change"].edges)
+        if same_pixel and not by_score:
+            h = self.hists[f"{variable}_fine"]
+            sums = [h.view(flow=True)[key] for key in ("value", "variance")]
+        else:
+            h = self.hists[variable]
+            sums = [h.view(flow=True)[key][:, : 1 + same_pixel].sum(axis=1) for key in ("value", "variance")]
+            sums = [s[:, 1:-1] if by_score else s.sum(axis=1) for s in sums]
+        return quantiles.width(sums[0][..., 1:-1, :], sums[1][..., 1:-1, :], h.axes["change"].edges)
 
     def limits(self, variable: str, *, same_pixel: bool = True) -> list[dict[str, Any] | None]:
         """Delta(0) in each score bin."""
@@ -142,7 +155,9 @@ class Study(Measurement):
     def select(self, sample: Sample, cutflow: dict[str, int]) -> Sample:
         """Keep the jets in the window that have a gluon to merge."""
         if self.subjets:
-            sample = super().select(keep(sample, sample.jets.counts >= SUBJETS, cutflow, "under_four_particles"), cutflow)
+            sample = super().select(
+                keep(sample, sample.jets.counts >= SUBJETS, cutflow, "under_four_particles"), cutflow
+            )
             return replace(sample, jets=exclusive_subjets(sample.jets, SUBJETS))
         sample = keep(sample, merge.has_one_gluon(sample.jets), cutflow, "not_one_gluon")
         return keep(sample, in_window(sample.jets, self.cuts, scalar_pt=True), cutflow, "outside_window")
@@ -152,8 +167,9 @@ class Study(Measurement):
         assert self.score_range
         member, pixel = member_axis(members), flag_axis("same_pixel", "Gluon and quark share a pixel")
         # An ensemble's errors average down, and its histograms must travel: it gets coarser bins.
-        fine = (-9, 6, 64) if members <= 4 else (-6, 3, 16)
-        change = quantiles.change_axis((-20, fine[0], 2), fine, (fine[1], 10, 2))
+        low, high, per_decade = (-9, 6, 32) if members <= 4 else (-6, 1, 16)
+        change = quantiles.change_axis((-12, low, 2), (low, high, per_decade), (high, 10, 2))
+        fine = quantiles.change_axis((-20, -9, 8), (-9, 6, 400 if members <= 4 else 50), (6, 10, 8))
         score = hist.axis.Regular(self.score_bins, *self.score_range, name="score", label="Score of the merged jet")
         weighted = {"storage": hist.storage.Weight()}
         hists = {
@@ -164,11 +180,17 @@ class Study(Measurement):
                 **weighted,
             ),
             "margin": hist.Hist(member, margin_axis(), **weighted),
-            "tags": hist.Hist(member, flag_axis("merged", "Merged jet tagged"), flag_axis("unmerged", "Unmerged jet tagged"), **weighted),
+            "tags": hist.Hist(
+                member,
+                flag_axis("merged", "Merged jet tagged"),
+                flag_axis("unmerged", "Unmerged jet tagged"),
+                **weighted,
+            ),
         }
         for name, edges in self.bins.items():
             variable = hist.axis.Variable(edges, name=name, label=LABELS[name])
             hists[name] = hist.Hist(member, pixel, score, variable, change, **weighted)
+            hists[f"{name}_fine"] = hist.Hist(member, variable, fine, **weighted)
             hists[f"{name}_counts"] = hist.Hist(pixel, variable)
         return hists
 
@@ -184,11 +206,14 @@ class Study(Measurement):
         cells = np.floor(grid_positions(jets, self.imaging)[:2])
         shared = (cells[:, gluon] == cells[:, quark]).all(axis=0)[:, None]
         member, weight = np.arange(scores.shape[2]), block.weights[:, None]
-        axes = hists["pt_rel"].axes
-        score, change = bin_of(axes["score"], merged, closed=True), bin_of(axes["change"], abs(unmerged - merged))
+        score = bin_of(hists["pt_rel"].axes["score"], merged, closed=True)
+        change, fine = (
+            bin_of(hists[name].axes["change"], abs(unmerged - merged)) for name in ("pt_rel", "pt_rel_fine")
+        )
         for name, values in merge.variables(jets, gluon, quark).items():
             variable = bin_of(hists[name].axes[name], values)[:, None]
             fill(hists[name], member, shared, score, variable, change, weight=weight)
+            fill(hists[f"{name}_fine"], member, variable, fine, weight=weight)
             fill(hists[f"{name}_counts"], shared, variable)
         side = np.arange(2)[:, None, None]
         fill(hists["score"], member, side, bin_of(hists["score"].axes["score"], scores, closed=True), weight=weight)

@@ -27,7 +27,7 @@ class TagResult(Result):
     kind = "tag"
 
     def _classes(self) -> tuple[Any, Any] | str:
-        """Signal and background as ``(members, bins)``, the most signal-like bin first; or why there is no ROC curve."""
+        """Signal and background as ``(members, bins)``, most signal-like first; or why there is no ROC curve."""
         view = self.hists["fine_score"].view(flow=True)[:, 1:]
         if not (view["value"].sum(axis=-1) > 0).all():
             return "A ROC curve needs jets of both labels."
@@ -81,7 +81,10 @@ def _rejection(signal: Any, background: Any, efficiency: float) -> tuple[float, 
 
     def share_error(view: Any, share: float) -> float:
         passed = np.interp(efficiency, curve, _passing(view["variance"]))
-        return np.sqrt(view["variance"].sum() * (passed * (1 - share) ** 2 + (1 - passed) * share**2)) / view["value"].sum()
+        return (
+            np.sqrt(view["variance"].sum() * (passed * (1 - share) ** 2 + (1 - passed) * share**2))
+            / view["value"].sum()
+        )
 
     slope = np.diff(np.interp([efficiency - 0.05, efficiency + 0.05], curve, mistags))[0] / 0.1
     return 1 / mistag, np.hypot(share_error(background, mistag), slope * share_error(signal, efficiency)) / mistag**2
@@ -114,7 +117,9 @@ class Tag(Measurement):
         assert self.score_range
         low, high = self.score_range
         # Scores crowd at the ends of their range, so the bins do too.
-        fine = np.unique(np.concatenate(([low, high], low + (high - low) * expit(np.linspace(-24, 24, 2401)))).clip(low, high))
+        fine = np.unique(
+            np.concatenate(([low, high], low + (high - low) * expit(np.linspace(-24, 24, 2401)))).clip(low, high)
+        )
         axes, weighted = (member_axis(members), label_axis()), {"storage": hist.storage.Weight()}
         return {
             "score": hist.Hist(*axes, hist.axis.Regular(50, low, high, name="score", label="Score $Y$"), **weighted),

@@ -57,29 +57,47 @@ def judge(ladder: Ladder) -> Verdict:
         # Rounding would show in the noise as often; a pixel edge is crossed 100 times as often at the earlier scale.
         clear = (stuck >= 4 * _wider(noise, 2) + MIN_STUCK) & (2 * stuck >= earlier)
         if clear.any():
-            reason = f"In {stuck[clear].max():.0f} of {n} jets the change has stopped shrinking at a scale of {depth:g}, above the noise"
-            return Verdict("unsafe", reason + ("." if depth == DEEPEST else f"; it shrinks again only at {DEEPEST:g}."), depth)
+            reason = (
+                f"In {stuck[clear].max():.0f} of {n} jets the change stays level, above the noise, down to {depth:g}"
+            )
+            return Verdict(
+                "unsafe", reason + ("." if depth == DEEPEST else f"; it shrinks again only at {DEEPEST:g}."), depth
+            )
 
     if ladder.repeat > 1e-4 * ladder.size:
-        return Verdict("inconclusive", "The same jets get different scores each time; fix the tagger's seed or switch off its dropout.")
+        return Verdict(
+            "inconclusive",
+            "The same jets get different scores each time; fix the tagger's seed or switch off its dropout.",
+        )
     if last > 0.3 * top and last > 1e-3 * ladder.size and ladder.effective >= MIN_STUCK:
-        return Verdict("unsafe", f"An emission at {DEEPEST:g} moves the score erratically, and about as far as a large one.", DEEPEST)
+        return Verdict(
+            "unsafe",
+            f"An emission at {DEEPEST:g} moves the score erratically, and about as far as a large one.",
+            DEEPEST,
+        )
     stuck, _, noise = ladder.tails[-1]
     if suspects := stuck[_wider(noise, 2 * PER_DECADE) == 0].max(initial=0):
-        return Verdict("inconclusive", f"Only {suspects:.0f} of {n} jets keep a change at {DEEPEST:g}; ten times the jets would settle it.")
+        return Verdict(
+            "inconclusive",
+            f"Only {suspects:.0f} of {n} jets keep a change at {DEEPEST:g}; ten times the jets would settle it.",
+        )
     if n < MIN_JETS_SAFE:
         return Verdict("inconclusive", f"No fault shows, but {n} jets could miss one; give at least {MIN_JETS_SAFE}.")
 
     scope = f"; {n} jets exclude a fault in more than {300 / n:.2g}% of such jets."
     if top == 0:
-        return Verdict("safe", "The score moves at no scale at all, so check that the tagger sees the particles" + scope)
+        return Verdict(
+            "safe", "The score moves at no scale at all, so check that the tagger sees the particles" + scope
+        )
     if last <= 3 * ladder.noise + 1e-6 * top:
         if ladder.noise <= max(0.1 * top, 1e-4 * ladder.size):
             return Verdict("safe", "The change falls to the noise floor or by six orders of magnitude" + scope)
         return Verdict("inconclusive", "Rounding noise is as large as the changes; compute the score in float64.")
     if last < 0.8 * ladder.mean[DEPTHS[DEEPEST]]:
         return Verdict("safe", f"The change falls slowly, but is still falling as a power at {DEEPEST:g}" + scope)
-    return Verdict("inconclusive", "The change falls too slowly to tell from a plateau; look at the curve, or try logits.")
+    return Verdict(
+        "inconclusive", "The change falls too slowly to tell from a plateau; look at the curve, or try logits."
+    )
 
 
 def _fit_points(scales: Array, mean: Array, usable: Array) -> Array:
@@ -129,7 +147,17 @@ def summarise(hists: Hists, limit: str, sizes: Array) -> dict[str, Any]:
     noise, repeat = hists[f"{limit}_noise"].values()[:, -1] / max(n, 1), hists["repeat"].values() / max(n, 1)
     deepest = SCALES[limit].index(DEEPEST)
     members = [
-        judge(Ladder(n, dict(zip(SCALES[limit], sums[m] / draws, strict=True)), effective[m, deepest], tails[m], noise[m], repeat[m], sizes[m]))
+        judge(
+            Ladder(
+                n,
+                dict(zip(SCALES[limit], sums[m] / draws, strict=True)),
+                effective[m, deepest],
+                tails[m],
+                noise[m],
+                repeat[m],
+                sizes[m],
+            )
+        )
         for m in range(len(sums))
     ]
     worst = min(members, key=lambda v: ("unsafe", "inconclusive", "safe").index(v.verdict))
@@ -138,9 +166,11 @@ def summarise(hists: Hists, limit: str, sizes: Array) -> dict[str, Any]:
     mean = sums.mean(axis=0) / draws
     # A jet's variants are not independent, so the error counts jets, not draws.
     error = np.sqrt(np.maximum(squares / draws - (sums / draws) ** 2, 0).mean(axis=0) / max(n, 1))
-    usable = (effective.mean(axis=0) >= MIN_EFFECTIVE) & (mean > 10 * floor)
+    # A few jets are enough if they are the same few at every scale.
+    resting = effective.mean(axis=0)
+    usable = (resting >= min(MIN_EFFECTIVE, resting[0] / 2)) & (mean > 10 * floor)
     usable &= scales >= (worst.depth or 0)
-    power, power_error = exponent(scales, view["value"].sum(axis=1).mean(axis=0), counts, usable, effective.mean(axis=0))
+    power, power_error = exponent(scales, view["value"].sum(axis=1).mean(axis=0), counts, usable, resting)
 
     change = hists[f"{limit}_change"]
     spectrum, edges = change.values(flow=True).sum(axis=(0, 1)), change.axes["change"].edges

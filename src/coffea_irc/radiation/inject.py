@@ -33,7 +33,9 @@ class Emitter:
 
     def __post_init__(self) -> None:
         if self.policy not in FIELD_POLICIES or not self.radius > 0:
-            raise IRCError(f"fields must be one of {FIELD_POLICIES} and radius positive: {self.policy!r}, {self.radius}")
+            raise IRCError(
+                f"fields must be one of {FIELD_POLICIES} and radius positive: {self.policy!r}, {self.radius}"
+            )
 
     @cached_property
     def scalar_pt(self) -> Array:

@@ -18,7 +18,7 @@ VARIABLES = ("pt_rel", "delta_r", "pl_ratio")
 
 @dataclass(frozen=True, slots=True)
 class Pairs:
-    """One row per jet. A jet without exactly one gluon and a quark is unchanged in ``merged``, and its variables are NaN.
+    """One row per jet. One without a single gluon and a quark is unchanged in ``merged``, and its variables are NaN.
 
     Attributes:
         pt_rel: The gluon's momentum transverse to its quark, in GeV (Eq. 4 of arXiv:1806.01263).
@@ -51,7 +51,9 @@ def merge_gluon(jets: Any) -> Pairs:
 
 def _is_gluon(jets: Jets) -> Array:
     if "pdgId" not in jets.fields and len(jets.pt):
-        raise IRCError("the particles have no pdgId to find the gluon by; study such jets with subjets=True (--subjets)")
+        raise IRCError(
+            "the particles have no pdgId to find the gluon by; study such jets with subjets=True (--subjets)"
+        )
     return jets.fields.get("pdgId", np.zeros(0)) == GLUON
 
 

@@ -36,7 +36,9 @@ def labelled(results: Results, kind: type[R]) -> list[tuple[str, R]]:
     """One result or several, each with its label: a mapping's key, or the tagger's name."""
     if isinstance(results, Mapping):
         return [(literal(name), expect(result, kind)) for name, result in results.items()]
-    return [(literal(r.tagger["name"]), expect(r, kind)) for r in ([results] if isinstance(results, Result) else results)]
+    return [
+        (literal(r.tagger["name"]), expect(r, kind)) for r in ([results] if isinstance(results, Result) else results)
+    ]
 
 
 def say(ax: Any, text: str) -> None:

@@ -14,11 +14,22 @@ import mplhep
 from matplotlib.figure import Figure
 from PIL import Image
 
+from coffea_irc import plot
 from coffea_irc.measure.result import Result
-from coffea_irc.report import plot
 
-STYLE: list[Any] = [mplhep.style.CMS, {"font.size": 15, "axes.linewidth": 1.1, "xtick.major.size": 7, "ytick.major.size": 7,
-                            "xtick.minor.size": 3.5, "ytick.minor.size": 3.5}]  # fmt: skip
+STYLE: list[Any] = [
+    mplhep.style.CMS,
+    {
+        "font.size": 15,
+        "figure.constrained_layout.h_pad": 0.1,
+        "figure.constrained_layout.w_pad": 0.1,
+        "axes.linewidth": 1.1,
+        "xtick.major.size": 7,
+        "ytick.major.size": 7,
+        "xtick.minor.size": 3.5,
+        "ytick.minor.size": 3.5,
+    },
+]
 DPI = 110
 
 
@@ -33,7 +44,9 @@ class Sheet:
 
 
 def _change(variable: str, caption: str, same_pixel: bool = True) -> Sheet:
-    return Sheet(caption, [partial(draw, variable=variable, same_pixel=same_pixel) for draw in (plot.density, plot.width)])
+    return Sheet(
+        caption, [partial(draw, variable=variable, same_pixel=same_pixel) for draw in (plot.density, plot.width)]
+    )
 
 
 def _affected(result: Result, rank: int, ax: Any) -> None:
@@ -46,25 +59,60 @@ CONVERGENCE = Sheet(
 )
 SHEETS = {
     "study": {
-        "figure4-scores": Sheet("Figure 4. Scores of the jets with their gluon, and with it merged.", [partial(plot.scores, log=False), plot.scores]),
-        "figure5-pt_rel": _change("pt_rel", "Figure 5. The change against the gluon's momentum transverse to its quark, which vanishes in both limits. 90% of the jets lie below each dot; the curves are cubic fits."),
-        "figure6-delta_r": _change("delta_r", "Figure 6. The collinear limit: the change against the angle between gluon and quark."),
-        "figure7-pl_ratio": _change("pl_ratio", "Figure 7. The soft limit: the change against the gluon's momentum along its quark."),
-        "figure8-limits": Sheet("Figure 8. The fits extrapolated to zero, where a safe tagger has no change.", [partial(plot.limits, variable=v) for v in ("pt_rel", "delta_r", "pl_ratio")], (5.0, 4.4)),
-        "figure9-different-pixels": _change("delta_r", "Figure 9. As Figure 6, without the pairs in which gluon and quark share a pixel.", False),
+        "figure4-scores": Sheet(
+            "Figure 4. Scores of the jets with their gluon, and with it merged.",
+            [partial(plot.scores, log=False), plot.scores],
+        ),
+        "figure5-pt_rel": _change(
+            "pt_rel",
+            "Figure 5. The change against the gluon's momentum transverse to its quark, which vanishes in both limits. "
+            "90% of the jets lie below each dot; the curves are cubic fits.",
+        ),
+        "figure6-delta_r": _change(
+            "delta_r", "Figure 6. The collinear limit: the change against the angle between gluon and quark."
+        ),
+        "figure7-pl_ratio": _change(
+            "pl_ratio", "Figure 7. The soft limit: the change against the gluon's momentum along its quark."
+        ),
+        "figure8-limits": Sheet(
+            "Figure 8. The fits extrapolated to zero, where a safe tagger has no change.",
+            [partial(plot.limits, variable=v) for v in ("pt_rel", "delta_r", "pl_ratio")],
+            (5.0, 4.4),
+        ),
+        "figure9-different-pixels": _change(
+            "delta_r", "Figure 9. As Figure 6, without the pairs in which gluon and quark share a pixel.", False
+        ),
     },
     "probe": {
         "convergence": CONVERGENCE,
-        "sensitivity": Sheet("Emissions of physical size: how far a jet's rank moves, and where in the Lund plane an added particle matters.", [plot.rank_shifts, plot.lund]),
-        "affected-jets": Sheet("The most affected jets: discs before the emission, rings after it, new particles in red.", [partial(_affected, rank=i) for i in range(10)], (2.9, 2.9), 5),
+        "sensitivity": Sheet(
+            "Emissions of physical size: how far a jet's rank moves, and where in the Lund plane "
+            "an added particle matters.",
+            [plot.rank_shifts, plot.lund],
+        ),
+        "affected-jets": Sheet(
+            "The most affected jets: discs before the emission, rings after it, new particles in red.",
+            [partial(_affected, rank=i) for i in range(10)],
+            (2.9, 2.9),
+            5,
+        ),
     },
-    "tag": {"figure3-performance": Sheet("Figure 3. Mistag rate against efficiency, and the scores of each class.", [plot.roc, plot.scores])},
-}  # fmt: skip
+    "tag": {
+        "figure3-performance": Sheet(
+            "Figure 3. Mistag rate against efficiency, and the scores of each class.", [plot.roc, plot.scores]
+        )
+    },
+}
 COMPARISONS = {
     "study": {},
-    "probe": {"convergence": CONVERGENCE, "sensitivity": Sheet("How far a jet's rank moves under emissions of physical size.", [plot.rank_shifts], (8.0, 4.8))},
+    "probe": {
+        "convergence": CONVERGENCE,
+        "sensitivity": Sheet(
+            "How far a jet's rank moves under emissions of physical size.", [plot.rank_shifts], (8.0, 4.8)
+        ),
+    },
     "tag": {"figure3-performance": Sheet("Figure 3. Mistag rate against efficiency.", [plot.roc], (7.0, 5.4))},
-}  # fmt: skip
+}
 
 
 def draw(sheet: Sheet, subject: Result | Mapping[str, Result], stem: Path) -> list[bytes]:

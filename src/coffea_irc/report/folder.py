@@ -33,14 +33,18 @@ def write_report(results: Result | Mapping[str, Result | Sequence[Result]], out:
         raise IRCError("a report needs results of one kind, whose taggers have different names; report them apart")
     for (dataset, _), result in pairs.items():
         if not result.cutflow["selected"]:
-            raise IRCError(f"no jet of {dataset!r} is selected, so there is nothing to report. Cutflow: {result.cutflow}")
+            raise IRCError(
+                f"no jet of {dataset!r} is selected, so there is nothing to report. Cutflow: {result.cutflow}"
+            )
     labels, folders = _labels(list(pairs)), _folders(list(pairs))
     with ownership.replacing(Path(out)) as draft:
         written = {pair: _write_one(result, pair[0], draft / folders[pair]) for pair, result in pairs.items()}
         accounts = {labels[pair]: found for pair, (_, found) in written.items()}
         if len(pairs) > 1:
             (kind,) = kinds
-            index = [{"dataset": d, "tagger": t, "folder": folders[d, t], "summary": written[d, t][0]} for d, t in pairs]
+            index = [
+                {"dataset": d, "tagger": t, "folder": folders[d, t], "summary": written[d, t][0]} for d, t in pairs
+            ]
             _write_json(draft / SUMMARY, {"kind": kind, "results": index})
             _write_page(
                 draft,
@@ -57,7 +61,12 @@ def write_report(results: Result | Mapping[str, Result | Sequence[Result]], out:
 
 def check_out(out: Path, kind: str, pairs: Sequence[Pair]) -> None:
     """Refuse before a long run what :func:`write_report` would refuse after it."""
-    names = [SUMMARY, PAGE, FILE_NAME, *(f"{stem}.{suffix}" for stem in figures.SHEETS[kind] for suffix in ("png", "pdf"))]
+    names = [
+        SUMMARY,
+        PAGE,
+        FILE_NAME,
+        *(f"{stem}.{suffix}" for stem in figures.SHEETS[kind] for suffix in ("png", "pdf")),
+    ]
     names += [SCORES] * (kind == "tag")
     ownership.check_free(out, (Path(folder, name) for folder in {"", *_folders(pairs).values()} for name in names))
     out.mkdir(parents=True, exist_ok=True)
@@ -70,7 +79,10 @@ def gather(paths: Sequence[Path]) -> dict[str, list[Result]]:
         places = [("sample", path)]
         if (path / SUMMARY).exists() and not (path / FILE_NAME).exists():
             with reading(path / SUMMARY):
-                places = [(entry["dataset"], path / entry["folder"]) for entry in json.loads((path / SUMMARY).read_bytes())["results"]]
+                places = [
+                    (entry["dataset"], path / entry["folder"])
+                    for entry in json.loads((path / SUMMARY).read_bytes())["results"]
+                ]
         for dataset, place in places:
             result = load_result(place)
             pair = dataset, result.tagger["name"]
@@ -90,7 +102,10 @@ def _folders(pairs: Sequence[Pair]) -> dict[Pair, str]:
         return {pairs[0]: ""}
     slugs = {pair: "--".join(re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:80] for name in pair) for pair in pairs}
     taken = [slug.lower() for slug in slugs.values()]
-    return {pair: slug if taken.count(slug.lower()) == 1 else f"{slug}-{digest_of(pair)[:8]}" for pair, slug in slugs.items()}
+    return {
+        pair: slug if taken.count(slug.lower()) == 1 else f"{slug}-{digest_of(pair)[:8]}"
+        for pair, slug in slugs.items()
+    }
 
 
 def _write_one(result: Result, dataset: str, folder: Path) -> tuple[dict[str, Any], text.Account]:
@@ -101,7 +116,11 @@ def _write_one(result: Result, dataset: str, folder: Path) -> tuple[dict[str, An
         table = result.tables["scores"]
         order = np.lexsort([table[key] for key in ("jet_in_row", "row", "file")])
         columns = {key: column[order] for key, column in table.items()}
-        ak.to_parquet(ak.Array(columns | {"file": np.char.decode(columns["file"], "utf-8")}), folder / SCORES, extensionarray=False)
+        ak.to_parquet(
+            ak.Array(columns | {"file": np.char.decode(columns["file"], "utf-8")}),
+            folder / SCORES,
+            extensionarray=False,
+        )
     found = text.account(summary)
     _write_page(
         folder,
@@ -122,5 +141,7 @@ def _write_json(path: Path, content: Any) -> None:
 def _write_page(folder: Path, sheets: Mapping[str, figures.Sheet], subject: Any, **content: Any) -> None:
     drawn = [(sheet.caption, figures.draw(sheet, subject, folder / stem)) for stem, sheet in sheets.items()]
     inline = [(caption, [base64.b64encode(panel).decode() for panel in panels]) for caption, panels in drawn]
-    template = jinja2.Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
+    template = jinja2.Template(
+        Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
+    )
     (folder / PAGE).write_text(template.render(figures=inline, **content), "utf-8")

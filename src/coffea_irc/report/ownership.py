@@ -33,7 +33,9 @@ def check_free(out: Path, names: Iterable[Path]) -> None:
         raise IRCError(f"{out} is a file; give a folder as --out")
     for name in sorted(set(names) - _ours(out)):
         if (out / name).exists():
-            raise IRCError(f"{out / name} was not written by coffea-irc and would be replaced; move it or choose another --out")
+            raise IRCError(
+                f"{out / name} was not written by coffea-irc and would be replaced; move it or choose another --out"
+            )
 
 
 @contextmanager

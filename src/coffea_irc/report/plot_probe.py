@@ -34,7 +34,9 @@ def convergence(results: Results, limit: str, *, ax: Any = None) -> Any:
                 ax.axhline(curve["noise_floor"], color="0.6", ls="--", lw=1, label="Noise floor")
             zero = curve["scales"][(curve["scales"] > 0) & (curve["mean"] == 0)]
             if len(zero):
-                ax.plot(zero, [0.03] * len(zero), "v", color="C0", transform=ax.get_xaxis_transform(), label="Exactly zero")
+                ax.plot(
+                    zero, [0.03] * len(zero), "v", color="C0", transform=ax.get_xaxis_transform(), label="Exactly zero"
+                )
             ax.set_ylim(y.min() / 30, max(y.max(), np.nanmax(high)) * 30) if len(y) else ax.set_ylim(1e-12, 1)
     ax.set(xscale="log", yscale="log", xlim=(3e-13, 0.2))
     ax.set_xlabel(SCALE[limit])
@@ -50,7 +52,9 @@ def lund(result: Result, *, ax: Any = None) -> Any:
     mean = np.where(counts >= 3, hists["lund_sums"].values() / np.maximum(counts, 1), 0)
     if mean.any():
         norm = mpl.colors.LogNorm(min(max(mean[mean > 0].min(), 1e-4 * mean.max()), mean.max() / 10), mean.max())
-        mesh = mplhep.hist2dplot(np.where(mean > 0, mean, np.nan), angle.edges, kt.edges, ax=ax, cbar=False, norm=norm, cmap="viridis")
+        mesh = mplhep.hist2dplot(
+            np.where(mean > 0, mean, np.nan), angle.edges, kt.edges, ax=ax, cbar=False, norm=norm, cmap="viridis"
+        )
         ax.figure.colorbar(mesh.pcolormesh, ax=ax, label=r"Mean $|\Delta Y|$", pad=0.02)
     else:
         say(ax, "No change, or too few jets")

@@ -29,7 +29,9 @@ def density(result: Result, variable: str, *, same_pixel: bool = True, ax: Any =
     below = np.array([np.interp(edges, h.axes["change"].edges, column[:-1]) for column in running])
     shares = np.diff(below) / np.where(running[:, -1:] > 0, running[:, -1:], np.inf)
     colours = {"norm": mpl.colors.LogNorm(1e-3, 1), "cmap": "Blues"}
-    mesh = mplhep.hist2dplot(np.where(shares > 0, shares, np.nan), h.axes[variable].edges, edges, ax=ax, cbar=False, **colours)
+    mesh = mplhep.hist2dplot(
+        np.where(shares > 0, shares, np.nan), h.axes[variable].edges, edges, ax=ax, cbar=False, **colours
+    )
     ax.figure.colorbar(mesh.pcolormesh, ax=ax, label="Share of the column", pad=0.02)
     ax.errorbar(h.axes[variable].centers, widths, errors, fmt="o", color="tab:red", label=WIDTH)
     ax.set(xlim=(min(h.axes[variable].edges[0], 0), None), ylim=(0, top))
@@ -46,7 +48,9 @@ def width(result: Result, variable: str, *, same_pixel: bool = True, ax: Any = N
     h = study.hists[variable]
     x, bins = h.axes[variable].centers, h.axes["score"]
     colours = mpl.colormaps["turbo"](np.linspace(0.04, 0.96, len(bins)))
-    for (low, high), y, error, limit, colour in zip(bins, widths, errors, study.limits(variable, same_pixel=same_pixel), colours, strict=True):
+    for (low, high), y, error, limit, colour in zip(
+        bins, widths, errors, study.limits(variable, same_pixel=same_pixel), colours, strict=True
+    ):
         if np.isfinite(y).any():
             ax.errorbar(x, y, error, fmt="o", ms=4, elinewidth=1, color=colour, label=f"{low:.3g}\N{EN DASH}{high:.3g}")
             if limit:
@@ -54,7 +58,9 @@ def width(result: Result, variable: str, *, same_pixel: bool = True, ax: Any = N
                 ax.plot(along, polynomial.polyval(along, limit["coefficients"]), lw=1.3, color=colour)
     if np.isfinite(widths).any():
         ax.set_ylim(0, 1.4 * np.nanmax(widths) or 1)
-        ax.legend(title="Score of the merged jet", loc="upper left", ncols=4, columnspacing=0.4, handletextpad=0, **LEGEND)
+        ax.legend(
+            title="Score of the merged jet", loc="upper left", ncols=4, columnspacing=0.4, handletextpad=0, **LEGEND
+        )
     else:
         say(ax, "Too few jets in every score bin")
     ax.set_xlim(min(h.axes[variable].edges[0], 0), h.axes[variable].edges[-1])

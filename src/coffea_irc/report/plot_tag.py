@@ -17,13 +17,15 @@ from coffea_irc.report.drawing import LEGEND, Results, axes, expect, labelled, s
 def scores(result: Result, *, log: bool = True, ax: Any = None) -> Any:
     """The scores of a study's unmerged and merged jets (Figure 4), or of each class (Figure 3, right)."""
     ax = axes(ax)
-    names = ["unmerged", "merged"] if isinstance(result, StudyResult) else expect(result, TagResult) and list(CLASSES)
-    h = result.hists["score"]
+    h = (result if isinstance(result, StudyResult) else expect(result, TagResult)).hists["score"]
+    names = list(h.axes["jet"] if isinstance(result, StudyResult) else CLASSES)
     for i, name in enumerate(names):
         values = h.values(flow=True)[:, i].sum(axis=0)
         if values.sum() > 0 and (values[1:-1] > 0).any():
             style = "--" if name == "merged" else "-"
-            mplhep.histplot(values[1:-1] / values.sum(), h.axes["score"].edges, ax=ax, label=name.capitalize(), lw=1.8, ls=style)
+            mplhep.histplot(
+                values[1:-1] / values.sum(), h.axes["score"].edges, ax=ax, label=name.capitalize(), lw=1.8, ls=style
+            )
     if ax.has_data():
         ax.set_yscale("log" if log else "linear")
         ax.legend(loc="upper center", **LEGEND | {"fontsize": "small"})

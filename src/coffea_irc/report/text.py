@@ -24,7 +24,7 @@ class Table:
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    """What there is to say of one result. ``brief`` is its row in a comparison; the first table goes to the terminal."""
+    """What there is to say of one result. ``brief`` is its row in a comparison."""
 
     headline: str
     paragraphs: list[str]
@@ -59,7 +59,9 @@ def account(summary: Summary) -> Account:
     cutflow, window = summary["cutflow"], summary["tagger"]["window"]
     if outside := cutflow.get("selected_outside_training_window"):
         ranges = " and ".join(f"{name} {low:g}\N{EN DASH}{high:g} GeV" for name, (low, high) in window.items())
-        found.paragraphs.append(f"{outside:,} of the {cutflow['selected']:,} jets lie outside the network's training window, {ranges}.")
+        found.paragraphs.append(
+            f"{outside:,} of the {cutflow['selected']:,} jets lie outside the network's training window, {ranges}."
+        )
     found.paragraphs.extend(f"Skipped: {note}" for note in summary["provenance"]["skipped"])
     return found
 
@@ -67,11 +69,21 @@ def account(summary: Summary) -> Account:
 def bookkeeping(summary: Summary) -> list[Table]:
     """The cutflow and the provenance."""
     tagger, provenance = summary["tagger"], summary["provenance"]
-    facts = {"tagger": tagger["name"], "SHA-256": tagger["sha256"] or "none: a function is known by its scores", "members": tagger["members"]}
-    facts |= {key: ", ".join(items[:20]) + (", ..." if len(items) > 20 else "") for key, items in provenance.items() if items}
+    facts = {
+        "tagger": tagger["name"],
+        "SHA-256": tagger["sha256"] or "none: a function is known by its scores",
+        "members": tagger["members"],
+    }
+    facts |= {
+        key: ", ".join(items[:20]) + (", ..." if len(items) > 20 else "") for key, items in provenance.items() if items
+    }
     return [
-        Table("Cutflow", ["Step", "Count"], [[step.replace("_", " "), f"{n:,}"] for step, n in summary["cutflow"].items()]),
-        Table("Provenance", ["What", "Value"], [[key, str(value)] for key, value in (facts | summary["settings"]).items()]),
+        Table(
+            "Cutflow", ["Step", "Count"], [[step.replace("_", " "), f"{n:,}"] for step, n in summary["cutflow"].items()]
+        ),
+        Table(
+            "Provenance", ["What", "Value"], [[key, str(value)] for key, value in (facts | summary["settings"]).items()]
+        ),
     ]
 
 
@@ -83,11 +95,15 @@ def _study(summary: Summary) -> Account:
         headline = f"The change extrapolates to zero, within its 95% interval, in {zero} of {len(fits)} fits"
         reach = f"The largest extrapolated change is {measured(max(fits, key=lambda limit: limit['value']))}."
     else:
-        headline, reach = "Too few jets to extrapolate the change to zero", "Each score bin needs some thousands of jets."
+        headline, reach = (
+            "Too few jets to extrapolate the change to zero",
+            "Each score bin needs some thousands of jets.",
+        )
     near = threshold["share_within"]
     paragraphs = [
-        f"{summary['tagger']['name']} scored {summary['cutflow']['selected']:,} jets twice: with their gluon, and with the gluon "
-        f"merged into the nearest quark. A safe tagger's change vanishes as the gluon becomes soft or collinear. {reach}",
+        f"{summary['tagger']['name']} scored {summary['cutflow']['selected']:,} jets twice: with their gluon, "
+        "and with the gluon merged into the nearest quark. A safe tagger's change vanishes as the gluon becomes soft "
+        f"or collinear. {reach}",
         f"At a threshold of {threshold['value']:g}, merging flips {percent(threshold['flips'])} of the tags. "
         f"{percent(near['0.02'])} of the jets lie within 0.02 of it, and {percent(near['0.05'])} within 0.05.",
         "This test stops at finite angles and momenta, so its limits are extrapolations, and it cannot see a fault in "
@@ -97,12 +113,21 @@ def _study(summary: Summary) -> Account:
     for name, v in variables.items():
         bins = [f"{low:g}\N{EN DASH}{high:g}" for low, high in pairwise(v["edges"])]
         widths = [measured({"value": w, "error": e}) for w, e in zip(v["width"], v["width_error"], strict=True)]
-        overview.append([name, f"{number(v['width'][0])} at {bins[0]}", f"{number(v['width'][-1])} at {bins[-1]}", measured(v["limit_all_scores"])])
+        overview.append(
+            [
+                name,
+                f"{number(v['width'][0])} at {bins[0]}",
+                f"{number(v['width'][-1])} at {bins[-1]}",
+                measured(v["limit_all_scores"]),
+            ]
+        )
         rows = [[b, f"{n:,}", w] for b, n, w in zip(bins, v["counts"], widths, strict=True)]
         note = " ".join([f"{v['below']:,} jets lie below these bins and {v['above']:,} above.", *v["notes"]])
         tables.append(Table(f"90% width against {name}", [name, "Jets", "Width"], rows, note))
         tables.append(_limit_table(name, v["limit"], summary["score_edges"]))
-    first = Table("90% width of the change, all scores", ["Variable", "First bin", "Last bin", "Extrapolated to 0"], overview)
+    first = Table(
+        "90% width of the change, all scores", ["Variable", "First bin", "Last bin", "Extrapolated to 0"], overview
+    )
     brief = {f"Δ(0), {row[0]}": row[3] for row in overview} | {"Tags flipped": percent(threshold["flips"])}
     return Account(headline, paragraphs, [first, *tables], brief)
 
@@ -121,7 +146,11 @@ def _limit_table(name: str, limits: list[Any], edges: list[float]) -> Table:
 
 def _probe(summary: Summary) -> Account:
     name, verdicts = summary["tagger"]["name"], [summary[limit]["verdict"] for limit in LIMITS]
-    both = f"{verdicts[0]} in both limits" if len(set(verdicts)) == 1 else f"{verdicts[0]} in the soft limit and {verdicts[1]} in the collinear limit"
+    both = (
+        f"{verdicts[0]} in both limits"
+        if len(set(verdicts)) == 1
+        else f"{verdicts[0]} in the soft limit and {verdicts[1]} in the collinear limit"
+    )
     paragraphs = [f"{limit.capitalize()}: {summary[limit]['reason']}" for limit in LIMITS]
     rows, curves = [], []
     for limit in LIMITS:
@@ -130,7 +159,13 @@ def _probe(summary: Summary) -> Account:
         rows.append([limit, v["verdict"], exponent, plateau, number(v["noise_floor"], 1)])
         columns = zip(v["scales"], v["mean"], *v["quantiles"].values(), v["affected"], strict=True)
         lines = [[f"{scale:g}", *map(number, rest), f"{100 * share:.3g}%"] for scale, *rest, share in columns]
-        curves.append(Table(f"The {limit} limit, scale by scale", ["Scale", "Mean change", "Median", "90%", "99%", "Affected"], lines))
+        curves.append(
+            Table(
+                f"The {limit} limit, scale by scale",
+                ["Scale", "Mean change", "Median", "90%", "99%", "Affected"],
+                lines,
+            )
+        )
     tables = [Table("Verdict", ["Limit", "Verdict", "Exponent", "Plateau", "Noise floor"], rows)]
 
     sensitivity = summary["sensitivity"]
@@ -140,21 +175,54 @@ def _probe(summary: Summary) -> Account:
     emission, worst = max((p for p in points if p[1]["jets"] == "all"), key=lambda p: p[1]["flips"]["value"] or 0)
     brief["Most tags flipped"] = percent(worst["flips"])
     if worst["efficiency"]["value"] in (0, 1) and not worst["flips"]["value"]:
-        paragraphs.append(f"Every score lies on one side of {worst['threshold']:g}; set --working-points to see how many tags flip.")
+        paragraphs.append(
+            f"Every score lies on one side of {worst['threshold']:g}; set --working-points to see how many tags flip."
+        )
     else:
         paragraphs.append(
             f"Of the physical emissions, {emission} flips the most tags: {percent(worst['flips'])} at a threshold of "
-            f"{worst['threshold']:g}, where it moves the efficiency by {percent(worst['efficiency_shift'])}. {summary['caveat']}"
+            f"{worst['threshold']:g}, where it moves the efficiency by {percent(worst['efficiency_shift'])}. "
+            f"{summary['caveat']}"
         )
-    rows = [[e, f"{p['threshold']:g}", p["jets"], *(percent(p[key]) for key in ("efficiency", "flips", "efficiency_shift"))] for e, p in points]
-    tables.append(Table("How much it matters", ["Emission", "Threshold", "Jets", "Efficiency", "Tags flipped", "Efficiency shift"], rows, summary["caveat"]))
-    rows = [[e, number(s["mean_change"]), percent(s["rank_shift"])] for e, s in sensitivity.items()]
-    tables.append(Table("Rank shift", ["Emission", "Mean change", "Rank shift"], rows, "The mean move of a jet's percentile, which compares taggers fairly."))
     rows = [
-        [str(i), PurePath(j["file"]).name or MISSING, str(j["row"]), str(j["jet_in_row"]), *(f"{j[k]:.5g}" for k in ("pt", "eta", "phi", "mass"))]
+        [e, f"{p['threshold']:g}", p["jets"], *(percent(p[key]) for key in ("efficiency", "flips", "efficiency_shift"))]
+        for e, p in points
+    ]
+    tables.append(
+        Table(
+            "How much it matters",
+            ["Emission", "Threshold", "Jets", "Efficiency", "Tags flipped", "Efficiency shift"],
+            rows,
+            summary["caveat"],
+        )
+    )
+    rows = [[e, number(s["mean_change"]), percent(s["rank_shift"])] for e, s in sensitivity.items()]
+    tables.append(
+        Table(
+            "Rank shift",
+            ["Emission", "Mean change", "Rank shift"],
+            rows,
+            "The mean move of a jet's percentile, which compares taggers fairly.",
+        )
+    )
+    rows = [
+        [
+            str(i),
+            PurePath(j["file"]).name or MISSING,
+            str(j["row"]),
+            str(j["jet_in_row"]),
+            *(f"{j[k]:.5g}" for k in ("pt", "eta", "phi", "mass")),
+        ]
         for i, j in enumerate(summary["most_affected"], 1)
     ]
-    tables.append(Table("The most affected jets", ["", "File", "Row", "Jet", "pT", "η", "φ", "Mass"], rows, "Rows and jets count from 0."))
+    tables.append(
+        Table(
+            "The most affected jets",
+            ["", "File", "Row", "Jet", "pT", "η", "φ", "Mass"],
+            rows,
+            "Rows and jets count from 0.",
+        )
+    )
     verb = "is" if "inconclusive" not in verdicts else "comes out"
     return Account(f"{name} {verb} {both}", paragraphs, tables + curves, brief)
 
@@ -163,12 +231,27 @@ def _tag(summary: Summary) -> Account:
     name, threshold = summary["tagger"]["name"], summary["threshold"]
     brief = {"AUC": measured(summary["auc"])}
     brief |= {f"Rejection at {float(e):.0%}": measured(entry) for e, entry in (summary["rejection"] or {}).items()}
-    rows = [[kind, f"{summary['jets'][kind]:,}", *map(percent, near.values())] for kind, near in threshold["share_within"].items()]
-    tables = [Table(f"Jets near the threshold of {threshold['value']:g}", ["Jets", "Count", "Within 0.02", "Within 0.05"], rows)]
+    rows = [
+        [kind, f"{summary['jets'][kind]:,}", *map(percent, near.values())]
+        for kind, near in threshold["share_within"].items()
+    ]
+    tables = [
+        Table(
+            f"Jets near the threshold of {threshold['value']:g}", ["Jets", "Count", "Within 0.02", "Within 0.05"], rows
+        )
+    ]
     if summary["auc"] is None:
         return Account(f"{name} scored {summary['cutflow']['selected']:,} jets", summary["notes"][:], tables, brief)
-    paragraphs = ["Rejection is one over the mistag rate; a dash means that no background jet passes. An ensemble is quoted by its median member."]
-    return Account(f"{name} has an AUC of {brief['AUC']}", paragraphs, [Table("Performance", list(brief), [list(brief.values())]), *tables], brief)
+    paragraphs = [
+        "Rejection is one over the mistag rate; a dash means that no background jet passes. "
+        "An ensemble is quoted by its median member."
+    ]
+    return Account(
+        f"{name} has an AUC of {brief['AUC']}",
+        paragraphs,
+        [Table("Performance", list(brief), [list(brief.values())]), *tables],
+        brief,
+    )
 
 
 def comparison(accounts: dict[str, Account]) -> Table:

@@ -12,7 +12,7 @@ from coffea.nanoevents import BaseSchema
 from coffea.processor import Runner, accumulate
 from coffea.processor.executor import WorkItem
 
-from coffea_irc.errors import FileError, IRCError, reading
+from coffea_irc.errors import FileError, IRCError, unreadable
 from coffea_irc.formats.sources import Source
 from coffea_irc.measure.measurement import Measurement
 from coffea_irc.measure.result import Result
@@ -47,19 +47,15 @@ class _Runner(Runner):
         entry = item[0] if isinstance(item, tuple) else item  # Dask pairs it with the processor
         chunk = entry.usermeta["chunk"]
         try:
-            try:
-                return work(item)
-            except Exception as error:
-                cause = error.__cause__ or error
-                if str(error).startswith("Failed processing"):
-                    raise cause from None
-                with reading(chunk.origin):  # Runner itself could not open it
-                    raise cause from None
-        except FileError as error:
-            if not skip:
-                raise
-            note = f"{error} (rows {chunk.rows.start} to {chunk.rows.stop - 1} skipped)"
-            return {"out": {(entry.dataset, "skipped"): {note}}}
+            return work(item)
+        except Exception as wrapped:
+            cause = wrapped.__cause__ or wrapped
+            if not str(wrapped).startswith("Failed processing"):  # Runner itself could not open the file
+                cause = unreadable(chunk.origin, cause)
+        if not (skip and isinstance(cause, FileError)):
+            raise cause
+        note = f"{cause} (rows {chunk.rows.start} to {chunk.rows.stop - 1} skipped)"
+        return {"out": {(entry.dataset, "skipped"): {note}}}
 
 
 def run(
@@ -75,11 +71,15 @@ def run(
     with tempfile.TemporaryDirectory(prefix=".coffea-irc-", dir=how.scratch) as scratch:
         items: dict[str, list[WorkItem]] = {"root": [], "parquet": []}
         for name, sources in datasets.items():
-            planner = Planner(how.chunksize or measurement.block, job.collection, job.fields, Path(scratch), how.max_jets)
+            planner = Planner(
+                how.chunksize or measurement.block, job.collection, job.fields, Path(scratch), how.max_jets
+            )
             for source in sources:
                 try:
                     for c in planner.chunks(source):
-                        item = WorkItem(name, c.source.path, c.source.tree, c.rows.start, c.rows.stop, b"", {"chunk": c})
+                        item = WorkItem(
+                            name, c.source.path, c.source.tree, c.rows.start, c.rows.stop, b"", {"chunk": c}
+                        )
                         items[c.format].append(item)
                 except FileError as error:
                     if not how.skip_bad_files:
@@ -111,6 +111,6 @@ def _submit(job: Job, items: Mapping[str, list[WorkItem]], how: Running) -> dict
             if work:
                 runner = _Runner(backend, schema=BaseSchema, format=format_, skipbadfiles=how.skip_bad_files)
                 # The job picks its own branches; listing a NanoAOD file's for it would take a second per chunk.
-                options = {"filter_name": []} if format_ == "root" else {}
+                options: dict[str, Any] = {"filter_name": []} if format_ == "root" else {}
                 outputs.append(runner.run(work, job, iteritems_options=options)["out"])
     return accumulate(outputs) or {}

@@ -12,7 +12,7 @@ PARTONS, PARTICLES = DATA / "partons.parquet", DATA / "particles.parquet"
 
 
 def example_jets(kind: str = "particles", max_jets: int | None = None) -> ak.Array:
-    """A bundled table: ``"particles"`` (Pythia top and QCD jets, alternating), ``"top"``, ``"qcd"`` or ``"partons"``."""
+    """A bundled table: ``"particles"`` (top and QCD jets, alternating), ``"top"``, ``"qcd"`` or ``"partons"``."""
     if kind in ("top", "qcd"):
         table = read(PARTICLES)
         return table[table.label == (kind == "top")][:max_jets]

@@ -86,11 +86,21 @@ def _missing(folder: Path, spec: Spec, scratch: Path) -> list[tuple[Path, dict[s
             file.seek(0)
             shutil.copyfileobj(lhe.decompressed(file), copy)
         size = min(spec.size or events, events)
-    cards = madgraph.PROCESS + madgraph.RUN_CARD if spec.process == "partons" else pythia.commands(spec.process, bool(spec.lhe), spec.pythia)
+    cards = (
+        madgraph.PROCESS + madgraph.RUN_CARD
+        if spec.process == "partons"
+        else pythia.commands(spec.process, bool(spec.lhe), spec.pythia)
+    )
     step = SHARD.get(spec.process, JETS_PER_SHARD)
     shards = {
         folder / f"{spec.process}-{spec.shard_seed(i):09d}.parquet": origin
-        | {"process": spec.process, "cards": cards, "seed": spec.shard_seed(i), "first": start, "size": min(step, size - start)}
+        | {
+            "process": spec.process,
+            "cards": cards,
+            "seed": spec.shard_seed(i),
+            "first": start,
+            "size": min(step, size - start),
+        }
         for i, start in enumerate(range(0, size, step))
     }
     done = set()

@@ -24,7 +24,13 @@ RUN_CARD = [
     "pt_max_pdg {24: 910}",
     "use_syst False",
 ]
-OPTIONS = ["auto_update 0", "automatic_html_opening False", "run_mode 0", "fortran_compiler gfortran", "cpp_compiler g++"]
+OPTIONS = [
+    "auto_update 0",
+    "automatic_html_opening False",
+    "run_mode 0",
+    "fortran_compiler gfortran",
+    "cpp_compiler g++",
+]
 
 
 def executable() -> str:

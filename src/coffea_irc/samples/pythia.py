@@ -41,10 +41,11 @@ def make_jets(process: str, settings: list[str], seed: int, jets: int | None, ev
     if not pythia.init():
         raise IRCError(f"Pythia could not start with {settings}; check these settings and any LHE file in them")
     # anti-kT on the visible final-state particles, with their true masses
-    finder = pythia8.SlowJet(-1, RADIUS, PAPER_CUTS.pt[0], 5.0, 2, 2)
+    finder = pythia8.SlowJet(-1, RADIUS, min(PAPER_CUTS.pt or [0]), 5.0, 2, 2)
 
     particles: list[tuple[float, ...]] = []
-    counts, weights = [], []
+    counts: list[int] = []
+    weights = []
     tried = 0
     while len(counts) != jets and tried != events:
         tried += 1

@@ -20,7 +20,9 @@ def cached(*names: str) -> list[Path]:
     return [cache_folder() / name for name in names]
 
 
-def training_jets(files: Sequence[str], validation: Sequence[str] | None, max_jets: int | None) -> tuple[Sample, Sample]:
+def training_jets(
+    files: Sequence[str], validation: Sequence[str] | None, max_jets: int | None
+) -> tuple[Sample, Sample]:
     """Without files, the manifest's splits. Without validation files, a random tenth is held out."""
     jets = as_sample(read(files or cached("top-train", "qcd-train")), fields=())
     order = np.random.default_rng(0).permutation(len(jets.jets))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 # Energy fractions are small; this brings the first layer's input to order one.
-INPUT_SCALE = 10.0
+INPUT_SCALE = 30.0
 
 
 def build(keras: Any, architecture: str, pixels: int, *, scale: float = INPUT_SCALE, dropout: float = 0.0) -> Any:

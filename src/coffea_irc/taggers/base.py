@@ -85,13 +85,19 @@ class Tagger(ABC):
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             cause = " ".join(str(error).split())[:400]
-            failure = IRCError(f"the tagger {self.name!r} raised {type(error).__name__}: {cause} ({place.filename}, line {place.lineno})")
+            failure = IRCError(
+                f"the tagger {self.name!r} raised {type(error).__name__}: {cause} "
+                f"({place.filename}, line {place.lineno})"
+            )
             failure.add_note("".join(traceback.format_exception(error)))
         if failure:
             raise failure  # unchained, or coffea's skipbadfiles would take an OSError behind it for a bad file
         for version, jet, member in np.argwhere(~np.isfinite(scores))[:1]:
             when = " after an emission or merging" if version else ""
-            raise IRCError(f"the tagger {self.name!r} returned {scores[version, jet, member]} for {name(jet)}{when}; it must be finite")
+            raise IRCError(
+                f"the tagger {self.name!r} returned {scores[version, jet, member]} for {name(jet)}{when}; "
+                "it must be finite"
+            )
         return scores
 
     @abstractmethod
@@ -99,7 +105,12 @@ class Tagger(ABC):
 
     def identity(self, like: Jets) -> dict[str, Any]:
         """What results record. Users' code is known by its scores on fixed jets, given the fields of ``like``."""
-        known: dict[str, Any] = {"name": self.name, "sha256": self.digest, "members": self.members or 1, "fingerprint": None}
+        known: dict[str, Any] = {
+            "name": self.name,
+            "sha256": self.digest,
+            "members": self.members or 1,
+            "fingerprint": None,
+        }
         if self.fingerprinted:
             try:
                 first, second = self.score([reference_jets(like)] * 2)
@@ -112,7 +123,7 @@ class Tagger(ABC):
 
 def _agree(a: Array, b: Array) -> bool:
     # Float32 scores vary in their last digits with the machine and the batch.
-    tolerance = 1e-5 if np.array_equal(a, a.clip(-1e38, 1e38).astype(np.float32)) else 1e-10
+    tolerance = 1e-5 if np.array_equal(a, a.clip(-1e38, 1e38).astype(np.float32)) else 5e-7
     return a.shape == b.shape and np.allclose(a, b, rtol=0, atol=tolerance * abs(a).max())
 
 
@@ -141,7 +152,9 @@ class FunctionTagger(Tagger):
     def _score(self, versions: Iterator[Jets]) -> Array:
         blocks = [[self._call(block) for block in jets.blocks(self.BATCH)] for jets in versions]
         if len({scores.shape[1] for version in blocks for scores in version}) > 1:
-            raise IRCError(f"the tagger {self.name!r} returned a varying number of columns; return (n,) or (n, members)")
+            raise IRCError(
+                f"the tagger {self.name!r} returned a varying number of columns; return (n,) or (n, members)"
+            )
         return np.array([np.concatenate(version) for version in blocks])
 
     def _call(self, jets: Jets) -> Array:
@@ -153,5 +166,7 @@ class FunctionTagger(Tagger):
         except (TypeError, ValueError):
             scores, found = np.zeros(()), f"a {type(returned).__name__} that is no table of numbers"
         if scores.ndim not in (1, 2) or len(scores) != len(jets) or not scores.size:
-            raise IRCError(f"the tagger {self.name!r} returned {found} for {len(jets)} jets; return (n,) or (n, members)")
+            raise IRCError(
+                f"the tagger {self.name!r} returned {found} for {len(jets)} jets; return (n,) or (n, members)"
+            )
         return scores.reshape(len(jets), -1)

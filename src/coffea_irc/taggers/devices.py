@@ -21,7 +21,7 @@ def cores() -> int:
 
 
 def threads() -> int:
-    """Threads that an engine may use; 0 is all. Dask and our own workers set the variable, so that they do not fight."""
+    """Threads that an engine may use; 0 is all. Dask's workers and ours set the variable, so as not to fight."""
     return int(os.environ.get("OMP_NUM_THREADS", "0").split(",")[0] or 0)
 
 

@@ -1,4 +1,4 @@
-"""Per-particle inputs that follow from the momenta, as JetClass and CMS define them. The jet is the sum of its particles."""
+"""Inputs that follow from the momenta, as JetClass and CMS define them. A jet is the sum of its particles."""
 
 from __future__ import annotations
 

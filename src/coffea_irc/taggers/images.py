@@ -124,7 +124,8 @@ class TensorFlowTagger(ImageTagger):
         if len(specs) != 1 or None in shape or math.prod(shape) != self.imaging.pixels**2:
             raise IRCError(
                 f"the model takes {[tuple(spec.shape) for spec in specs]}, not one image of {self.imaging.pixels} x "
-                f"{self.imaging.pixels}; pass imaging=irc.Imaging(pixels, pitch) (--pixels, --pitch), or wrap it in a function"
+                f"{self.imaging.pixels}; pass imaging=irc.Imaging(pixels, pitch) (--pixels, --pitch), "
+                "or wrap it in a function"
             )
 
         def run(x: Any) -> Any:

@@ -54,7 +54,9 @@ def load_taggers(sources: Sequence[str], options: Mapping[str, Any]) -> list[Tag
     builds = {source: _loader(source) for source in sources}
     if unused := set(options).difference(*map(_accepted, builds.values())):
         raise IRCError(f"none of these taggers takes the option {', '.join(sorted(unused))}; leave it out")
-    taggers = {source: build(**{k: v for k, v in options.items() if k in _accepted(build)}) for source, build in builds.items()}
+    taggers = {
+        source: build(**{k: v for k, v in options.items() if k in _accepted(build)}) for source, build in builds.items()
+    }
     names = [tagger.name for tagger in taggers.values()]
     return [load_tagger(t, name=source if names.count(t.name) > 1 else None) for source, t in taggers.items()]
 
@@ -116,7 +118,7 @@ class ImportedTagger(Tagger):
         if str(self.folder) not in sys.path:
             sys.path.insert(0, str(self.folder))
         try:
-            found = reduce(getattr, self.attribute.split("."), importlib.import_module(self.module))
+            found: Any = reduce(getattr, self.attribute.split("."), importlib.import_module(self.module))
         except Exception as error:
             found = f"{type(error).__name__}: {error}"
         if not callable(found):

@@ -75,7 +75,9 @@ class Network:
             arguments = {key: config[key] for key in LAYERS[kind]}
             # Any other argument must be the default, unless it matters only in training.
             for key, default in getattr(keras.layers, kind)(**arguments).get_config().items():
-                inert = key in ("name", "trainable", "dtype") or key.endswith(("initializer", "regularizer", "constraint"))
+                inert = key in ("name", "trainable", "dtype") or key.endswith(
+                    ("initializer", "regularizer", "constraint")
+                )
                 if not inert and config[key] != default:
                     return None
             layers.append(json.loads(json.dumps({"kind": kind, **arguments})))
@@ -84,14 +86,17 @@ class Network:
         sigmoid = layers[-1]["activation"] == "sigmoid"
         if sigmoid:
             layers[-1]["activation"] = "linear"
-        return Network(layers, [np.float32(array)[None] for array in model.get_weights()], sigmoid, imaging)
+        return Network(layers, [np.array([array], np.float32) for array in model.get_weights()], sigmoid, imaging)
 
     def to_keras(self, keras: Any) -> Any:
         """One Keras model from images to every member's output before the sigmoid."""
         images = keras.Input((self.imaging.pixels, self.imaging.pixels, 1))
         outputs = []
         for member in range(self.members):
-            stack = [getattr(keras.layers, spec["kind"])(**{k: spec[k] for k in LAYERS[spec["kind"]]}) for spec in self.layers]
+            stack = [
+                getattr(keras.layers, spec["kind"])(**{k: spec[k] for k in LAYERS[spec["kind"]]})
+                for spec in self.layers
+            ]
             model = keras.Sequential(stack)
             outputs.append(model(images))
             model.set_weights([array[member] for array in self.weights])
@@ -120,7 +125,9 @@ class Network:
             if not set(kinds) <= set(LAYERS):
                 raise IRCError(f"a network may hold only the layers {list(LAYERS)}; train it again")
             weights = [arrays[f"weights{i}"] for i in range(2 * sum(kind in ("Conv2D", "Dense") for kind in kinds))]
-            return Network(header["layers"], weights, header["sigmoid"], Imaging(**header["imaging"]), header["provenance"])
+            return Network(
+                header["layers"], weights, header["sigmoid"], Imaging(**header["imaging"]), header["provenance"]
+            )
 
 
 def _is_chain(model: Any) -> bool:

@@ -77,7 +77,9 @@ def _pairs(offsets: Array, z: Array, eta: Array, phi: Array, beta: float) -> Arr
                 squared = (eta[i] - eta[j]) ** 2 + min(turn, 2 * math.pi - turn) ** 2
                 largest = max(largest, squared)
                 # pow is several times slower than the special cases
-                total += z[i] * z[j] * (squared if beta == 2 else math.sqrt(squared) if beta == 1 else squared ** (beta / 2))
+                total += (
+                    z[i] * z[j] * (squared if beta == 2 else math.sqrt(squared) if beta == 1 else squared ** (beta / 2))
+                )
         out[0, jet], out[1, jet] = total, math.sqrt(largest)
     return out
 

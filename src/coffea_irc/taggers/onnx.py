@@ -53,7 +53,9 @@ class OnnxTagger(Tagger):
         with reading(path):
             self.model = path.read_bytes()
         if not preprocess.exists():
-            raise IRCError(f"{preprocess} is missing; put weaver's preprocess.json beside the model, or pass preprocess=")
+            raise IRCError(
+                f"{preprocess} is missing; put weaver's preprocess.json beside the model, or pass preprocess="
+            )
         with reading(preprocess):
             config = json.loads(preprocess.read_bytes())
             self.groups = {name: config[name] for name in config["input_names"]}
@@ -62,11 +64,14 @@ class OnnxTagger(Tagger):
         declared = {*self.features, *self.carry}
         if missing := [v for v in variables if v not in declared and _short(v) not in {*KINEMATIC, *BEFORE_PUPPI}]:
             raise IRCError(
-                f"{path} needs the inputs {', '.join(missing)}, which do not follow from the momenta. Give each a function, "
-                "features={name: function}, or declare it carried over from the particles' fields, carry=[name] (--carry)"
+                f"{path} needs the inputs {', '.join(missing)}, which do not follow from the momenta. "
+                "Give each a function, features={name: function}, or declare it carried over from the particles' "
+                "fields, carry=[name] (--carry)"
             )
         if stale := [v for v in self.carry if _short(v) in KINEMATIC]:
-            raise IRCError(f"{', '.join(stale)} would hide an emission if carried over; leave out of carry what is kinematic")
+            raise IRCError(
+                f"{', '.join(stale)} would hide an emission if carried over; leave out of carry what is kinematic"
+            )
         self.fields = None if declared else ("puppiWeight",)
         self.fingerprinted = bool(self.features)
         self.key = digest_of(self.model)

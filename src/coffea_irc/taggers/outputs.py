@@ -33,9 +33,14 @@ class Score:
             return Score((), (), gives_logits, logits)
         names = list(names) if len(names) == width else [str(i) for i in range(width)]
         if signal is None:
-            raise IRCError(f"the model has the classes {', '.join(names)}; pass signal=[...] and background=[...] (--signal, --background)")
+            raise IRCError(
+                f"the model has the classes {', '.join(names)}; "
+                "pass signal=[...] and background=[...] (--signal, --background)"
+            )
         chosen = _indices(signal, names)
-        others = tuple(i for i in range(width) if i not in chosen) if background is None else _indices(background, names)
+        others = (
+            tuple(i for i in range(width) if i not in chosen) if background is None else _indices(background, names)
+        )
         if not chosen or not others or set(chosen) & set(others):
             raise IRCError("signal and background must each name at least one class, and share none")
         return Score(chosen, others, gives_logits, logits)

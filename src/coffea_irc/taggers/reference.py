@@ -23,7 +23,11 @@ def reference_jets(like: Jets) -> Jets:
     pt = (810 + 7 * jet) * share / np.add.reduceat(share, offsets[:-1])[jet]
     width = 0.9 * (1 - a) ** 2
     p = from_polar(pt, 0.2 * jet - 1.4 + 0.5 * prong_eta + width * (b - 0.5), jet + 0.5 * prong_phi + width * (c - 0.5))
-    fields = {name: np.resize(TYPICAL.get(name, (1, 0, 1, 1)), len(pt)).astype(v.dtype) for name, v in like.fields.items()}
+    fields = {
+        name: np.resize(TYPICAL.get(name, (1, 0, 1, 1)), len(pt)).astype(v.dtype) for name, v in like.fields.items()
+    }
     rows = np.zeros(len(COUNTS), np.int64)
-    inputs = {name: ak.Array(v.layout.form.length_one_array(), behavior=v.behavior)[rows] for name, v in like.inputs.items()}
+    inputs = {
+        name: ak.Array(v.layout.form.length_one_array(), behavior=v.behavior)[rows] for name, v in like.inputs.items()
+    }
     return Jets(offsets, p, fields, inputs).sorted()

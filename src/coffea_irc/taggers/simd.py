@@ -95,7 +95,9 @@ def maximum(_: Any, first: Any, second: Any) -> Any:
     """Lane-wise maximum."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return _join(builder, (builder.select(builder.fcmp_ordered(">", a, b), a, b) for a, b in _pairs(builder, *args)))
+        return _join(
+            builder, (builder.select(builder.fcmp_ordered(">", a, b), a, b) for a, b in _pairs(builder, *args))
+        )
 
     return first(first, second), emit
 

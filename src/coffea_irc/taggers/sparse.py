@@ -34,7 +34,10 @@ def supports(network: Network) -> bool:
         kinds[:5] == ["Conv2D", "MaxPooling2D", "Conv2D", "MaxPooling2D", "Flatten"]
         and set(kinds[5:]) == {"Dense"}
         and np.isscalar(network.layers[0].get("scale", 1))
-        and all(c["activation"] == "relu" and c["filters"] <= LANES and len(set(c["kernel_size"])) == 1 for c in layers[0:3:2])
+        and all(
+            c["activation"] == "relu" and c["filters"] <= LANES and len(set(c["kernel_size"])) == 1
+            for c in layers[0:3:2]
+        )
         and all(pool["pool_size"] == [2, 2] for pool in layers[1:4:2])
         and all(dense["activation"] in ("relu", "linear") for dense in layers[5:])
     )
@@ -69,7 +72,13 @@ class SparseEngine:
         self.base3 = (b3 + np.einsum("mc,mpcu->mu", np.maximum(base2, 0), w3, dtype=np.float64)).astype(np.float32)
         w2 = _padded(w2, LANES, LANES).transpose(0, 3, 1, 2, 4).reshape(members, LANES, -1)  # channel, (tap, filter)
         first = network.layers[0].get("scale", 1) * w1
-        arrays = (_padded(first, LANES), _padded(b1, LANES), _padded(w2, TILE), _padded(base2, LANES), _padded(w3, LANES, UNITS))
+        arrays = (
+            _padded(first, LANES),
+            _padded(b1, LANES),
+            _padded(w2, TILE),
+            _padded(base2, LANES),
+            _padded(w3, LANES, UNITS),
+        )
         self.units = arrays[-1].shape[-1]
         self.weights = tuple(array.reshape(members, -1) for array in arrays)
         self.batch = max(4096 // members, 256)
@@ -87,7 +96,9 @@ class SparseEngine:
         offsets = images.offsets[start : start + self.batch + 1]
         scratch = _padded(np.zeros((3, images.pixels**2 * LANES + TILE), np.float32), LANES)
         hidden = np.zeros((members, len(offsets) - 1, self.units), np.float32)
-        _first_dense(offsets, images.cells, images.values, images.pixels, self.k1, self.k2, *self.weights, scratch, hidden)
+        _first_dense(
+            offsets, images.cells, images.values, images.pixels, self.k1, self.k2, *self.weights, scratch, hidden
+        )
         x = hidden[..., :width] + self.base3[:, None]
         for relu, (kernel, bias) in zip(self.relu, self.head, strict=False):
             # Not BLAS: its rounding depends on the batch, and its threads fight the other workers.
@@ -97,7 +108,7 @@ class SparseEngine:
 
 @numba.njit(cache=True, inline="always")
 def _pool(sums: Array, corner: int, side: int, bias: Array, change: Array) -> int:
-    """Pool and clear a 2 x 2 block. Puts its difference from the empty response in ``change``; returns which lanes differ."""
+    """Pool and clear a 2 x 2 block. ``change`` gets its difference from the empty response, in the lanes returned."""
     nothing = zeros(LANES)
     best = load(sums, corner * LANES, LANES)
     for cell in (corner, corner + 1, corner + side, corner + side + 1):
@@ -152,7 +163,9 @@ def _first_dense(
                         while todo:
                             lane = lowest_bit(todo)
                             todo &= todo - 1
-                            tile = add_scaled(tile, change[lane], load(second, np.int64(lane) * columns2 + column, TILE))
+                            tile = add_scaled(
+                                tile, change[lane], load(second, np.int64(lane) * columns2 + column, TILE)
+                            )
                         store(taps, column, tile)
                     for i in range(max(y - k2 + 1, 0), min(y + 1, side2)):
                         for j in range(max(x - k2 + 1, 0), min(x + 1, side2)):

@@ -39,7 +39,9 @@ def _templates(step: int, cone: float, resolution: float) -> tuple[Array, Array,
 
     def light(energy: float, cos: Array, turn: Array) -> Array:
         sin = np.sqrt(1 - cos**2)
-        return energy * np.array([cos, sin * np.cos(2 * np.pi * turn), sin * np.sin(2 * np.pi * turn), np.ones_like(cos)])
+        return energy * np.array(
+            [cos, sin * np.cos(2 * np.pi * turn), sin * np.sin(2 * np.pi * turn), np.ones_like(cos)]
+        )
 
     b = light((TOP_MASS**2 - W_MASS**2) / (2 * TOP_MASS), 2 * u - 1, v)
     w = np.array([0, 0, 0, TOP_MASS])[:, None] - b
@@ -69,7 +71,15 @@ def overlap(jets: Jets, cone: float = CONE, resolution: float = RESOLUTION) -> A
 
 @numba.njit(cache=True)
 def _best(
-    rows: Array, offsets: Array, share: Array, eta: Array, phi: Array, cone: float, cells: Array, wanted: Array, weight: Array
+    rows: Array,
+    offsets: Array,
+    share: Array,
+    eta: Array,
+    phi: Array,
+    cone: float,
+    cells: Array,
+    wanted: Array,
+    weight: Array,
 ) -> Array:
     scores = np.empty(len(rows))
     reach = cone / CELL

@@ -1,0 +1,97 @@
+"""cnn-robust against cnn, the scan of the strength, and other showers: the tables and figure of docs/robust.md.
+
+python reproduce/robust.py strength-*.npz    # each from: coffea-irc train --robust --strength S --bfloat16
+"""
+
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+from pages import DOCS, publish
+from scipy import stats
+
+import coffea_irc as irc
+from coffea_irc.boundary import as_jets
+from coffea_irc.radiation.inject import Emitter
+from coffea_irc.radiation.randomness import jet_keys
+from coffea_irc.report.figures import STYLE
+from coffea_irc.report.text import measured
+from coffea_irc.samples.splits import cached
+
+top, qcd = (irc.read(folder) for folder in cached("top-test", "qcd-test"))
+pairs = irc.merge_gluon(irc.example_jets("partons", 30_000))
+jets = as_jets(np.concatenate([top.constituents[:5000], qcd.constituents[:5000]]))
+split = Emitter(jets, jet_keys(jets, 0)).split(0.05).to_awkward()
+SHIFTS = ["partons, pt_rel < 5 GeV", "partons, delta_r < 0.1", "particles, split at 0.05"]
+
+
+def rejection(tagger):
+    return (irc.tag(top, tagger) + irc.tag(qcd, tagger)).summary()["rejection"]["0.5"]
+
+
+def rank_shifts(tagger):
+    merged, unmerged = tagger(pairs.merged), tagger(pairs.unmerged)
+    found = [irc.rank_shift(merged[near], unmerged[near], merged) for near in (pairs.pt_rel < 5, pairs.delta_r < 0.1)]
+    return np.array([*found, irc.rank_shift(tagger(jets.to_awkward()), tagger(split))])
+
+
+def compare():
+    taggers = [irc.load_tagger(name) for name in ("cnn", "cnn-robust")]
+    rejections, shifts = [rejection(t) for t in taggers], [rank_shifts(t) for t in taggers]
+    rows = [["Rejection at 50% efficiency", *map(measured, rejections), ""]]
+    for i, name in enumerate(SHIFTS):
+        cells = [measured({"value": s[i, 0], "error": s[i, 1]}, 100, "%") for s in shifts]
+        rows.append([f"Rank shift: {name}", *cells, f"{shifts[0][i, 0] / shifts[1][i, 0]:.1f}"])
+    distinct = [np.mean([len(np.unique(member)) for member in t(top).T]) / len(top) for t in taggers]
+    rows.append(["Distinct scores among the top jets", *(f"{share:.1%}" for share in distinct), ""])
+    publish("robust.md", "comparison", ["", "`cnn`", "`cnn-robust`", "Ratio"], rows)
+
+    scan = sorted(map(irc.load_tagger, sys.argv[1:]), key=lambda t: t.network.provenance["recipe"]["strength"])
+    points = [(rejection(t), rank_shifts(t), t.network.provenance["recipe"]["strength"]) for t in scan]
+    with plt.style.context(STYLE):
+        figure, axes = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
+        for ax, i in zip(axes, (1, 2), strict=True):
+            x, y, error = np.transpose([(100 * s[i, 0], r["value"], r["error"]) for r, s, _ in points])
+            ax.errorbar(x, y, error, fmt="o-", label="--robust, by strength")
+            for *place, (_, _, strength) in zip(x, y, points, strict=True):
+                ax.annotate(f"{strength:g}", place, (5, 5), textcoords="offset points", fontsize="small")
+            for tagger, r, s, marker in zip(taggers, rejections, shifts, "sD", strict=True):
+                ax.errorbar(100 * s[i, 0], r["value"], r["error"], fmt=marker, label=tagger.name)
+            ax.set_xlim(left=0)
+            ax.set_xlabel(f"Rank shift [%]: {SHIFTS[i]}")
+            ax.set_ylabel("Rejection at 50% efficiency")
+        axes[0].legend(fontsize="small")
+        figure.savefig(DOCS / "figures/strength.png", dpi=110)
+
+
+def other_showers():
+    """At the threshold that keeps 70% of the nominal top jets, where the mistag rate can still be measured."""
+    names = [f"{kind}-{variation}" for variation in ("shower", "hadronisation") for kind in ("top", "qcd")]
+    varied = [irc.read(folder) for folder in cached(*names)]
+    rows, shifts, moves = [], [], []
+    for tagger in map(irc.load_tagger, ("cnn", "cnn-robust", "mlp", "tau32", "template")):
+        scores = [(-1 if tagger.signal_is_low else 1) * tagger(sample) for sample in (top, qcd, *varied)]
+        cut = np.quantile(scores[0], 0.3, axis=0)
+        rates = np.array([(s > cut).mean() for s in scores])
+        errors = np.sqrt(rates * (1 - rates) / [len(s) for s in scores])
+        change = [
+            {"value": rates[i] / rates[i % 2] - 1, "error": np.hypot(errors[i], errors[i % 2]) / rates[i % 2]}
+            for i in range(2, 6)
+        ]
+        shifts.append(irc.rank_shift(tagger(jets.to_awkward()), tagger(irc.augment(jets.to_awkward())))[0])
+        moves.append([abs(c["value"]) for c in change])
+        rows.append([tagger.name, f"{shifts[-1]:.1%}", f"{rates[1]:.1%}", *(measured(c, 100, "%") for c in change)])
+    rows.append(
+        [
+            "Rank correlation with the rank shift",
+            "",
+            "",
+            *(f"{stats.spearmanr(shifts, m)[0]:.1f}" for m in np.transpose(moves)),
+        ]
+    )
+    header = ["Tagger", "Rank shift", "Mistag", "Shower: efficiency", "Mistag", "Hadronisation: efficiency", "Mistag"]
+    publish("robust.md", "showers", header, rows)
+
+
+compare()
+other_showers()

@@ -1,0 +1,17 @@
+import subprocess
+import sys
+
+import coffea_irc as irc
+
+
+def test_public_names():
+    names = """Cuts IRCError Imaging Probe ProbeProcessor Result Study StudyProcessor Tag TagProcessor Tagger
+    __version__ assert_safe augment constituents example_jets from_padded iterate jet_image load_result load_tagger
+    merge_gluon partons plot probe rank_shift read study tag write_report"""
+    assert sorted(irc.__all__) == sorted(names.split())
+    assert all(getattr(irc, name) for name in irc.__all__)
+
+
+def test_the_parser_imports_no_scientific_library():
+    code = "import sys, coffea_irc.cli; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

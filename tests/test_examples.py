@@ -1,0 +1,93 @@
+"""The processors, the examples and the manual's code, run as their readers would."""
+
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import toys
+import yaml
+
+import coffea_irc as irc
+from coffea_irc.cli.parser import build
+from coffea_irc.formats import parquet
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+pytestmark = pytest.mark.filterwarnings("ignore:Missing cross-reference")
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch, partons, no_figures):
+    monkeypatch.chdir(tmp_path)
+    toys.write_nanoaod("nano.root", toys.random_jets(120, (30, 40)))
+    parquet.write("jets.parquet", [partons[:500]], {})
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(ROOT / name), run_name="__main__")
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["cms_ak8_audit", "existing_analysis"])
+def test_nanoaod_processors(script, name):
+    script(f"processors/{name}.py", "nano.root")
+    assert irc.load_result("irc-probe").limit("collinear")["verdict"] == "safe"
+
+
+def test_the_papers_processor_and_restyling(script):
+    script("processors/paper_study.py", "jets.parquet")
+    script("examples/restyle.py", "irc-study")
+    assert irc.load_result("irc-study").cutflow["selected"] == 500 and Path("restyled.png").exists()
+
+
+def test_custom_tagger(script, capsys):
+    script("examples/custom_tagger.py")
+    assert capsys.readouterr().out.splitlines() == ["pt_dispersion safe unsafe", "vertex_share safe safe"]
+
+
+def test_distributed_run(script):
+    subprocess.run([sys.executable, ROOT / "examples/distributed_run.py", "nano.root"], check=True, timeout=200)
+    assert irc.load_result("ttbar.zip").cutflow["selected"] == 120
+
+
+def test_the_jobqueue_configuration_asks_for_one_gpu_per_worker():
+    slurm = yaml.safe_load((ROOT / "examples/jobqueue.yaml").read_text())["jobqueue"]["slurm"]
+    assert slurm["job-extra-directives"] == [f"--gres=gpu:{slurm['processes']}"]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_the_manuals_python(script, request, page):
+    from coffea.nanoevents import NanoEventsFactory
+
+    text = "\n".join(blocks(page, "python"))
+    if "particlenet" in text:
+        Path("particlenet").symlink_to(request.getfixturevalue("shared") / "particlenet")
+    events = NanoEventsFactory.from_root({"nano.root": "Events"}, metadata={"dataset": "ttbar"}).events()
+    names = {"events": events, "self": type("Processor", (), {})(), "output": {}}
+    exec(compile(text, page.name, "exec"), names)
+    for name, test in names.items():
+        if name.startswith("test_"):
+            test()
+
+
+def test_the_manuals_commands_parse():
+    text = "\n".join(block for page in PAGES for block in blocks(page, "sh")).replace("\\\n", " ")
+    commands = re.findall(r"coffea-irc ((?:study|probe|tag|report|generate|train|convert)\b[^#&\n]*)", text)
+    assert len(commands) > 10
+    for command in commands:
+        build().parse_args(shlex.split(command))
+
+
+def test_the_readmes_function_gets_a_verdict_without_tensorflow(tmp_path):
+    code = blocks(ROOT / "README.md", "python")[0] + "import sys; assert 'tensorflow' not in sys.modules"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.stdout.split(), done.stderr) == (["safe", "unsafe"], "")

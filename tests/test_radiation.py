@@ -1,0 +1,97 @@
+import awkward as ak
+import fastjet
+import numpy as np
+import pytest
+import toys
+
+import coffea_irc as irc
+from coffea_irc.boundary import as_jets
+from coffea_irc.clustering import exclusive_subjets, next_to_merge
+from coffea_irc.radiation.inject import Emitter
+from coffea_irc.radiation.merge import merge
+from coffea_irc.radiation.randomness import jet_keys
+
+
+def emitter(jets, seed=0, **options):
+    clean = as_jets(jets)
+    return Emitter(clean, jet_keys(clean, seed), **options)
+
+
+def assert_same_momentum(a, b, rtol=1e-12):
+    for field in ("px", "py", "pz", "E"):
+        np.testing.assert_allclose(ak.sum(a[field], axis=1), ak.sum(b[field], axis=1), rtol=rtol, atol=1e-9)
+
+
+def test_merging_conserves_four_momentum(partons):
+    pairs = irc.merge_gluon(partons)
+    assert ak.all(ak.num(pairs.merged) == 3) and not ak.any(pairs.merged.pdgId == 21)
+    assert_same_momentum(pairs.merged, pairs.unmerged)
+
+
+def test_the_variables_of_a_known_pair():
+    jets = toys.polar([[10.0, 100.0, 200.0]], 0.0, [[np.pi - 0.1, 0.2 - np.pi, 2.0]], pdgId=[[21, 2, 5]])
+    pairs = irc.merge_gluon(jets)
+    expected = (10 * np.sin(0.3), 0.3, 0.1 * np.cos(0.3))
+    assert (pairs.pt_rel[0], pairs.delta_r[0], pairs.pl_ratio[0]) == pytest.approx(expected)
+
+
+def test_jets_without_one_gluon_keep_their_row_and_are_counted():
+    jets = toys.polar([[3.0, 2.0, 1.0]] * 3, 0.0, [[0.0, 0.2, 0.5]] * 3, pdgId=[[1, 2, 5], [1, 21, 5], [21, 21, 5]])
+    pairs = irc.merge_gluon(jets)
+    assert np.isnan(pairs.pt_rel).tolist() == [True, False, True]
+    assert ak.num(pairs.merged).tolist() == [3, 2, 3]
+    assert irc.study(jets, "mass", cuts=None).cutflow["not_one_gluon"] == 2
+
+
+def test_merged_subjets_are_fastjets_next_step():
+    jets = toys.random_jets(200)
+    four = exclusive_subjets(as_jets(jets), 4)
+    three = fastjet.ClusterSequence(
+        toys.cartesian(jets), fastjet.JetDefinition(fastjet.kt_algorithm, 10.0)
+    ).exclusive_jets(3)
+    merged = merge(four, *next_to_merge(four, 4))
+    np.testing.assert_allclose(merged.pt, ak.flatten(ak.sort(np.hypot(three.px, three.py), ascending=False)))
+
+
+@pytest.mark.parametrize("theta", [0.05, 1e-8])
+def test_daughters_are_theta_apart_about_their_parent(theta):
+    jets = toys.random_jets(100, (1, 1))
+    split = emitter(jets).split(theta).to_awkward()
+    np.testing.assert_allclose(split[:, 0].deltaR(split[:, 1]), theta, rtol=1e-6)
+    np.testing.assert_allclose(ak.sum(split.pt * split.eta, axis=1), (jets.pt * jets.eta)[:, 0], atol=1e-10)
+
+
+@pytest.mark.parametrize(("parents", "added"), [("hard", 1), ("any", 1), ("leading", 8)])
+def test_an_exact_split_conserves_four_momentum(parents, added):
+    jets = toys.random_jets(100, (1, 20))
+    split = emitter(jets).split(0.0, parents).to_awkward()
+    assert ak.all(ak.num(split) == ak.num(jets) + np.minimum(added, ak.num(jets)))
+    assert ak.all(split.pt[:, 1:] <= split.pt[:, :-1] * (1 + 1e-15))
+    assert_same_momentum(split, jets)
+
+
+def test_soft_particles_cover_the_area():
+    jets = toys.random_jets(3000)
+    soft = emitter(jets, radius=0.8).soft(1e-8, 10).to_awkward()[:, -10:]
+    np.testing.assert_allclose(ak.sum(soft.pt, axis=1), 1e-8 * ak.sum(jets.pt, axis=1))
+    area = ak.flatten(soft.deltaR(ak.sum(jets, axis=1))).to_numpy() ** 2 / 0.64
+    np.testing.assert_allclose(np.quantile(area, [0.1, 0.5, 0.9, 1]), [0.1, 0.5, 0.9, 1], atol=0.01)
+
+
+def test_random_numbers_follow_the_seed_and_the_jet_alone():
+    jets = toys.random_jets(50)
+    assert irc.augment(jets[::-1][:20], 3).tolist() == irc.augment(jets, 3)[::-1][:20].tolist()
+    assert ak.all(ak.any(irc.augment(jets, 3).px != irc.augment(jets, 4).px, axis=1))
+    assert ak.num(irc.augment(ak.concatenate([[[]], jets[:1]]))).tolist() == [0, len(jets[0]) + 4]
+
+
+def test_field_policies():
+    jets = toys.polar([[1000.0, 1e-9]] * 400, np.linspace(-2, 2, 400), 0.0, charge=[[1, -1]] * 400)
+    softer = {
+        p: emitter(jets, policy=p).split(0.01).to_awkward().charge[:, 1] for p in ("inherit", "neutral", "sampled")
+    }
+    assert {policy: set(values.tolist()) for policy, values in softer.items()} == {
+        "inherit": {1},
+        "neutral": {0},
+        "sampled": {1, -1},
+    }

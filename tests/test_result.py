@@ -1,0 +1,92 @@
+import json
+import random
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import toys
+
+import coffea_irc as irc
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.mark.parametrize("measure", [irc.study, irc.probe, irc.tag])
+def test_round_trip(tmp_path, partons, measure):
+    result = measure(partons[:200], toys.spread)
+    result.save(tmp_path / "r")
+    loaded = irc.load_result(tmp_path / "r")
+    assert loaded.summary() == result.summary() and loaded.hists == result.hists
+    assert all(axis.name and axis.label for h in loaded.hists.values() for axis in h.axes)
+    assert (loaded + result).cutflow["selected"] == 400
+    assert [path.name for path in tmp_path.iterdir()] == ["r"]
+
+
+def test_only_like_adds_to_like(partons):
+    jets = partons[:50]
+    result = irc.study(jets, "mass")
+    others = {
+        "taggers": irc.study(jets, "girth"),
+        "cuts": irc.study(jets, "mass", cuts=None),
+        "tag": irc.tag(jets, "mass"),
+    }
+    for message, other in others.items():
+        with pytest.raises(irc.IRCError, match=message):
+            result + other
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, partons, monkeypatch):
+    irc.tag(partons[:5], "mass").save(tmp_path / "r")
+    monkeypatch.setattr("uhi.io.zip.write", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        irc.tag(partons[:9], "mass").save(tmp_path / "r")
+    assert irc.load_result(tmp_path / "r").cutflow["jets"] == 5 and len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize("kind", ["study", "probe", "tag"])
+def test_results_of_format_1_open_whole(kind):
+    expected = json.loads((FIXTURES / "expected-1.json").read_text())[kind]
+    result = irc.load_result(FIXTURES / f"{kind}-1.zip")
+    assert result.summary()["cutflow"] == expected["cutflow"]
+    assert {name: h.values(flow=True).sum() for name, h in result.hists.items()} == pytest.approx(expected["sums"])
+
+
+def test_a_function_is_still_known_to_a_result_of_format_1(partons):
+    assert (irc.load_result(FIXTURES / "tag-1.zip") + irc.tag(partons[:7], toys.spread)).cutflow["selected"] == 207
+
+
+def test_networks_of_format_1_give_the_same_scores():
+    expected = json.loads((FIXTURES / "expected-1.json").read_text())["network"]
+    np.testing.assert_allclose(
+        irc.load_tagger(FIXTURES / "network-1.npz")(expected["jets"]), expected["scores"], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(("name", "load"), [("tag-1.zip", irc.load_result), ("network-1.npz", irc.load_tagger)])
+def test_a_newer_format_asks_for_an_upgrade(tmp_path, name, load):
+    with zipfile.ZipFile(FIXTURES / name) as old, zipfile.ZipFile(tmp_path / name, "w") as new:
+        new.writestr("header.json", json.dumps(json.loads(old.read("header.json")) | {"version": 99}))
+    with pytest.raises(irc.IRCError, match=r"format 99.*upgrade"):
+        load(tmp_path / name)
+
+
+def test_mutations_give_the_right_answer_or_a_clear_error(tmp_path):
+    content, right, rng = (
+        (FIXTURES / "tag-1.zip").read_bytes(),
+        irc.load_result(FIXTURES / "tag-1.zip"),
+        random.Random(0),
+    )
+    refused = 0
+    for _ in range(400):
+        at = rng.choice([rng.randrange(len(content)), len(content) - rng.randrange(1, 1200)])  # often in the directory
+        mutated = [content[:at], content[:at] + content[at + 1 :], content[:at] + rng.randbytes(1) + content[at + 1 :]]
+        (tmp_path / "r").write_bytes(rng.choices(mutated, [1, 1, 6])[0])
+        try:
+            loaded = irc.load_result(tmp_path / "r")
+        except irc.IRCError as error:
+            assert str(tmp_path) in str(error)
+            refused += 1
+        else:
+            assert loaded.hists == right.hists and loaded.summary() == right.summary()
+    assert refused > 200
