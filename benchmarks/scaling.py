@@ -24,7 +24,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import toys
 
 # A fresh, small process starts the command, since a child's peak memory counts its parent's at the fork.
-PEAK = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+PEAK = (
+    "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); "
+    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def command(*arguments):

@@ -14,9 +14,10 @@ from pages import DOCS, publish
 import coffea_irc as irc
 from coffea_irc.report.text import measured, percent
 from coffea_irc.samples.splits import cached
-from coffea_irc.taggers import architectures, devices
+from coffea_irc.taggers import devices
 from coffea_irc.taggers.images import NetworkTagger
 from coffea_irc.taggers.network import Network
+from coffea_irc.training import architectures, recipes
 
 VARIABLES = ("pt_rel", "delta_r", "pl_ratio")
 
@@ -25,7 +26,7 @@ def untrained(members=5):
     keras, parts = devices.keras(), []
     for seed in range(members):
         keras.utils.set_random_seed(seed)
-        parts.append(Network.from_keras(keras, architectures.build(keras, "cnn", 30), irc.Imaging()))
+        parts.append(Network.from_keras(keras, architectures.build(keras, recipes.Recipe()), irc.Imaging()))
     return NetworkTagger("untrained", replace(Network.join(parts), sigmoid=True))
 
 

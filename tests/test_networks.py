@@ -12,6 +12,7 @@ from coffea_irc.cli import main
 from coffea_irc.formats import parquet
 from coffea_irc.taggers import base, devices
 from coffea_irc.taggers.network import Network
+from coffea_irc.training import fit as training
 
 JETS = toys.random_jets(70, (1, 80))
 
@@ -123,8 +124,6 @@ def labelled(tmp_path, particles):
 
 
 def test_training_learns_and_resumes(tmp_path, labelled, particles, monkeypatch):
-    from coffea_irc import training
-
     fit, started = training._fit, []
 
     def interrupted_once(*arguments):
@@ -154,7 +153,7 @@ def test_training_learns_and_resumes(tmp_path, labelled, particles, monkeypatch)
 
 def test_the_consistency_loss_calms_the_network(tmp_path, labelled, particles):
     jets, relative = particles.constituents[1200:], []
-    for strength in ("0", "30"):
+    for strength in ("0", "3"):
         out = tmp_path / f"{strength}.npz"
         assert (
             main(

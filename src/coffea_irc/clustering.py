@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from coffea_irc.boundary import as_jets
 from coffea_irc.jets import Array, Jets
 from coffea_irc.quiet import silenced
 
+BLOCK = 1000  # FastJet keeps every jet's whole clustering history
 NO_BEAM = 100.0  # a radius so large that no particle is ever clustered with the beam
 
 
@@ -29,7 +31,10 @@ def exclusive_subjets(jets: Jets, count: int) -> Jets:
     """Each jet, which must have at least ``count`` particles, as that many kT subjets."""
     if not len(jets):
         return Jets(jets.offsets, jets.p)
-    return replace(as_jets(_sequence(jets, "kt_algorithm").exclusive_jets(n_jets=count)), inputs=jets.inputs)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "dcut and exclusive jets")  # meant for other algorithms than kT
+        subjets = [_sequence(block, "kt_algorithm").exclusive_jets(n_jets=count) for block in jets.blocks(BLOCK)]
+    return replace(as_jets(ak.concatenate(subjets)), inputs=jets.inputs)
 
 
 def next_to_merge(subjets: Jets, count: int) -> tuple[Array, Array]:
@@ -44,6 +49,8 @@ def next_to_merge(subjets: Jets, count: int) -> tuple[Array, Array]:
 
 def tau32(jets: Jets, beta: float = 1.0, axes: str = "OnePass_KT_Axes") -> Array:
     """tau3 / tau2 (Thaler and Van Tilburg, arXiv:1011.2268). Up to three particles give 0, as tau3 does."""
-    sequence = _sequence(jets, "cambridge_algorithm")
-    tau2, tau3 = ak.to_numpy(sequence.njettiness("UnnormalizedMeasure", axes, [2, 3], beta)).T
+    sequences = (_sequence(block, "cambridge_algorithm") for block in jets.blocks(BLOCK))
+    tau2, tau3 = np.concatenate(
+        [s.njettiness("UnnormalizedMeasure", axes, [2, 3], beta).to_numpy() for s in sequences]
+    ).T
     return np.divide(tau3, tau2, out=np.zeros(len(jets)), where=tau2 > 0)

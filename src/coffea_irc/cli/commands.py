@@ -121,15 +121,16 @@ def generate(options: Namespace) -> None:
 
 def train(options: Namespace) -> None:
     """An ensemble."""
-    from coffea_irc import training
     from coffea_irc.samples.splits import training_jets
+    from coffea_irc.training import fit
+    from coffea_irc.training.recipes import RECIPES, ROBUST
 
-    recipe = replace(training.RECIPES[options.recipe], **(training.ROBUST if options.robust else {}))
+    recipe = replace(RECIPES[options.recipe], **(ROBUST if options.robust else {}))
     recipe = replace(
         recipe, **_settings(options, recipe), imaging=replace(recipe.imaging, **_settings(options, Imaging))
     )
     data = training_jets(options.files, options.validation, options.max_jets)
-    training.train(
+    fit.train(
         *data, options.out, recipe, members=options.members, seed=options.seed, log=lambda line: print(line, flush=True)
     )
     print(f"Wrote {options.out}; use it with --tagger {options.out}")

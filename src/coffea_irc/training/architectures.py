@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-# Energy fractions are small; this brings the first layer's input to order one.
-INPUT_SCALE = 30.0
+from coffea_irc.training.recipes import Recipe
 
 
-def build(keras: Any, architecture: str, pixels: int, *, scale: float = INPUT_SCALE, dropout: float = 0.0) -> Any:
+def build(keras: Any, recipe: Recipe) -> Any:
     """A fresh, Xavier-initialised ``cnn`` or ``mlp``.
 
     The paper fixes the CNN's first layer and that the MLP has two hidden layers; the other sizes are ours.
     """
-    layers = keras.layers
-    if architecture == "cnn":
+    layers, pixels = keras.layers, recipe.imaging.pixels
+    if recipe.architecture == "cnn":
         body = [
             layers.Conv2D(30, 7, activation="relu"),
             layers.MaxPooling2D(2),
@@ -25,5 +24,5 @@ def build(keras: Any, architecture: str, pixels: int, *, scale: float = INPUT_SC
         ]
     else:
         body = [layers.Flatten(), layers.Dense(100, activation="relu"), layers.Dense(100, activation="relu")]
-    start = [keras.Input((pixels, pixels, 1)), layers.Rescaling(scale)]
-    return keras.Sequential([*start, *body, layers.Dropout(dropout), layers.Dense(1)])
+    start = [keras.Input((pixels, pixels, 1)), layers.Rescaling(recipe.scale)]
+    return keras.Sequential([*start, *body, layers.Dropout(recipe.dropout), layers.Dense(1)])

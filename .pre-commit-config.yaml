@@ -1,0 +1,7 @@
+# The tools are those of your environment, so that they agree with .ci/run.
+repos:
+  - repo: local
+    hooks:
+      - { id: ruff-check, name: ruff check, entry: ruff check --fix, language: system, types_or: [python, pyi] }
+      - { id: ruff-format, name: ruff format, entry: ruff format, language: system, types_or: [python, pyi] }
+      - { id: mypy, name: mypy, entry: mypy, language: system, files: ^src/, pass_filenames: false }

@@ -1,0 +1,1 @@
+"""Training image networks, in plain Keras 3."""
