@@ -19,10 +19,7 @@ candidates = [
     ("tau32", partial(tau32, beta=b, axes=a))
     for b, a in [(0.5, "WTA_KT_Axes"), (1, "WTA_KT_Axes"), (1, "OnePass_KT_Axes"), (2, "OnePass_KT_Axes")]
 ]
-candidates += [
-    ("template", partial(overlap, cone=c, resolution=r))
-    for c, r in [(0.06, 0.33), (0.08, 0.33), (0.1, 0.33), (0.12, 0.33)]
-]
+candidates += [("template", partial(overlap, cone=cone)) for cone in (0.06, 0.08, 0.1, 0.12, 0.15)]
 rows = []
 for name, function in candidates:
     summary = irc.tag(jets, Observable(name, function)).summary()

@@ -110,6 +110,20 @@ def test_code_in_a_keras_file_is_refused(keras, tmp_path, suffix):
         irc.load_tagger(tmp_path / f"code{suffix}")
 
 
+def test_a_saved_model_that_writes_files_is_refused(tmp_path):
+    tf = devices.tensorflow()
+
+    @tf.function(input_signature=[tf.TensorSpec((None, 900))], autograph=False)
+    def score(x):
+        tf.io.write_file(str(tmp_path / "written"), "x")
+        return x[:, :1]
+
+    tf.saved_model.save(tf.Module(), tmp_path / "saved", signatures=score)
+    with pytest.raises(irc.IRCError, match="WriteFile"):
+        irc.load_tagger(tmp_path / "saved")
+    assert not (tmp_path / "written").exists()
+
+
 def test_weights_that_do_not_fit_never_reach_the_kernel(tmp_path):
     network = irc.load_tagger("cnn").network
     Network(network.layers, network.weights, True, irc.Imaging(60)).save(tmp_path / "bad.npz")

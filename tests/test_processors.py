@@ -49,10 +49,10 @@ def test_apply_to_fileset_agrees(fileset):
     with dask.config.set(scheduler="synchronous"):
         available, _ = preprocess(fileset, step_size=33)
         (output,) = dask.compute(apply_to_fileset(instance(), available, schemaclass=NanoAODSchema))
-        (named,) = dask.compute(apply_to_fileset(irc.StudyProcessor("mass", subjets=True, cuts=None), available))
+        (named,) = dask.compute(apply_to_fileset(irc.StudyProcessor("girth", subjets=True, cuts=None), available))
     for name in fileset:
         toys.assert_same(output[name][name], eager(fileset, name))
-    toys.assert_same(named["one"]["one"], irc.study(ak.unflatten(JETS[160:], 2), "mass", subjets=True, cuts=None))
+    toys.assert_same(named["one"]["one"], irc.study(ak.unflatten(JETS[160:], 2), "girth", subjets=True, cuts=None))
 
 
 def test_only_the_needed_branches_are_read(fileset):

@@ -24,6 +24,8 @@ def constituents(events: Any, collection: str = "FatJet", *, fields: Collection[
     Takes NanoAOD v15, PFNano (PUPPI-weighted; ``GenJet`` and ``GenJetAK8`` too) and Delphes, before or after masks on
     events and jets. ``fields`` names the candidates' other fields to read; the default is all of them.
     """
+    if not isinstance(collection, str):
+        raise IRCError("give the collection by name and mask the result: irc.constituents(events, 'FatJet')[mask]")
     return _constituents(branches_for(events, collection), collection, fields, maskable=True)
 
 

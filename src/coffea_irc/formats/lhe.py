@@ -27,7 +27,7 @@ PARTICLE = np.dtype(
 )
 FORTRAN_EXPONENT = bytes.maketrans(b"Dd", b"EE")
 OPENS_EVENT = re.compile(rb"<event(?:\s[^>]*)?>").match
-IS_PARTICLE = re.compile(rb"(?:[-+]?\d+\s+){6}(?:[-+.\dEeDd]+\s*){7}+$").match
+IS_PARTICLE = re.compile(rb"(?:[-+]?\d++\s++){6}[-+.\dEeDd]++(?:\s++[-+.\dEeDd]++){6}$").match
 
 
 def decompressed(file: IO[bytes]) -> IO[bytes] | gzip.GzipFile:

@@ -6,6 +6,7 @@ import io
 import logging
 import signal
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager, redirect_stderr
 from functools import partial
 from typing import Any
@@ -20,7 +21,7 @@ from coffea_irc.running.pool import process_pool
 @contextmanager
 def executor(kind: str, workers: int, scheduler: str | None) -> Iterator[Any]:
     """No executor retries: our errors are deterministic, and Dask reruns a dead worker's chunks regardless."""
-    with ExitStack() as stack:
+    with _deaths_explained(), ExitStack() as stack:
         if kind == "iterative":
             yield processor.IterativeExecutor(retries=0, compression=None)
         elif kind == "futures":
@@ -32,6 +33,19 @@ def executor(kind: str, workers: int, scheduler: str | None) -> Iterator[Any]:
             client.map = partial(_tracked, client.map, stack.enter_context(rich_bar()))
             # coffea's own bar would print a traceback.
             yield processor.DaskExecutor(client=client, status=False, retries=0, treereduction=4)
+
+
+@contextmanager
+def _deaths_explained() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not isinstance(error, BrokenExecutor) and "KilledWorker" not in str(error):
+            raise
+        advice = (
+            "if it ran out of memory, use fewer --workers or a smaller --chunksize; --checkpoint keeps what is done"
+        )
+        raise IRCError(f"a worker process died; {advice}") from error
 
 
 def _tracked(submit: Any, progress: Any, function: Any, items: Any, **options: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import tempfile
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -27,6 +28,14 @@ class Chunk:
     format: str
     rows: range
     stamp: str  # changes when the user's file does
+
+
+def _is_flat(kind: pa.DataType) -> bool:
+    """Numbers, or lists of them."""
+    kind = getattr(kind, "storage_type", kind)  # awkward's extension types
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        kind = getattr(kind.value_type, "storage_type", kind.value_type)
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
 
 
 @dataclass
@@ -61,12 +70,12 @@ class Planner:
         if kind == "root":
             with root.open_tree(source.path, source.tree) as (name, tree):
                 return Source(source.path, name), tree.num_entries
-        if kind == "parquet" and "://" not in source.path:
+        # Runner takes a Parquet file's name for a local pattern.
+        if kind == "parquet" and "://" not in source.path and glob.escape(source.path) == source.path:
             with open_file(source.path) as file:
                 table = pq.ParquetFile(file)
                 # Runner opens only flat columns, and a chunk must decode its row group from the start.
-                types = [getattr(t, "storage_type", t) for t in table.schema_arrow.types]
-                simple = all(pa.types.is_primitive(getattr(t, "value_type", t)) for t in types)
+                simple = all(map(_is_flat, table.schema_arrow.types))
                 if simple and max(parquet.row_groups(table), default=0) <= max(20 * self.chunksize, parquet.ROW_GROUP):
                     return Source(source.path), table.metadata.num_rows
         return None

@@ -66,13 +66,15 @@ def run(
     how: Running,
 ) -> dict[str, list[Result]]:
     """Each dataset's results, one per tagger."""
-    job = Job(measurement, taggers, collection or default_collection(measurement), how.checkpoint)
+    job = Job(
+        measurement, taggers, collection or default_collection(measurement), how.checkpoint and how.checkpoint.resolve()
+    )
     skipped: dict[str, set[str]] = {name: set() for name in datasets}
     with tempfile.TemporaryDirectory(prefix=".coffea-irc-", dir=how.scratch) as scratch:
         items: dict[str, list[WorkItem]] = {"root": [], "parquet": []}
         for name, sources in datasets.items():
             planner = Planner(
-                how.chunksize or measurement.block, job.collection, job.fields, Path(scratch), how.max_jets
+                how.chunksize or measurement.block, job.collection, job.fields, Path(scratch).resolve(), how.max_jets
             )
             for source in sources:
                 try:

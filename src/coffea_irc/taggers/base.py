@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import threading
 import traceback
 from abc import ABC, abstractmethod
 from collections import OrderedDict
@@ -22,14 +23,15 @@ from coffea_irc.taggers.reference import reference_jets
 
 T = TypeVar("T")
 _engines: OrderedDict[Any, Any] = OrderedDict()
+_building = threading.RLock()
 
 
 def per_process(key: Any, build: Callable[[], T]) -> T:
     """Build an engine once per worker. Taggers travel with every chunk, and carry only the model's bytes."""
-    engine = _engines.pop(key, None) or build()
-    _engines[key] = engine
-    while len(_engines) > 8:
-        _engines.popitem(last=False)
+    with _building:
+        engine = _engines[key] = _engines.pop(key, None) or build()
+        while len(_engines) > 8:
+            _engines.popitem(last=False)
     return engine
 
 

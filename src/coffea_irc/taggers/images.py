@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import asdict, astuple
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ from coffea_irc.taggers.outputs import Classes, Score
 from coffea_irc.taggers.reference import reference_jets
 
 ENGINES = ("auto", "sparse", "tensorflow")
+SIDE_EFFECTS = re.compile("PyFunc|Write|ReadFile|MatchingFiles|Dataset|Print|Debug|Rpc|ImmutableConst")
 
 
 class ImageTagger(Tagger):
@@ -114,6 +117,7 @@ class TensorFlowTagger(ImageTagger):
                 Path(folder, name).write_bytes(content)
             path = Path(folder, self.entry)
             if path.is_dir():
+                _refuse_programs(path)
                 model = tf.saved_model.load(path)
                 signature = model.signatures["serving_default"]
                 specs = list(signature.structured_input_signature[1].values())
@@ -135,6 +139,18 @@ class TensorFlowTagger(ImageTagger):
             return outputs[0]
 
         return TensorFlowEngine(run, shape, tf.as_dtype(specs[0].dtype).name)
+
+
+def _refuse_programs(folder: Path) -> None:
+    """A SavedModel is a graph of any operations. One that scores images needs none that call Python or touch files."""
+    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+    for meta in SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs:
+        for node in chain(meta.graph_def.node, *(function.node_def for function in meta.graph_def.library.function)):
+            if SIDE_EFFECTS.search(node.op):
+                raise IRCError(
+                    f"the model uses the operation {node.op}; if you trust it, load it in a function instead"
+                )
 
 
 def _load_keras(path: Path) -> Any:

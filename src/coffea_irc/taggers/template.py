@@ -15,8 +15,8 @@ import numpy as np
 from coffea_irc.jets import Array, Jets, pt_of
 
 TOP_MASS, W_MASS = 173.0, 80.4
-CONE = 0.1
-RESOLUTION = 1 / 3  # sigma_a / pT_a
+CONE = 0.08
+RESOLUTION = 1 / 3  # sigma_a / pT_a; it rescales the exponent, and so leaves the ROC curve alone
 MIN_PT = 10.0
 RADIUS = 1.0
 STEPS = (12, 48, 8, 16)  # in cos(theta) and phi of the b in the top's frame, and of a quark in the W's
@@ -32,7 +32,7 @@ def _boosted(p: Array, parent: Array, mass: float) -> Array:
 
 
 @lru_cache(maxsize=128)
-def _templates(step: int, cone: float, resolution: float) -> tuple[Array, Array, Array]:
+def _templates(step: int, cone: float) -> tuple[Array, Array, Array]:
     """Grid cell, pT fraction and 1 / 2 sigma^2 of each template's partons, the hardest first."""
     grid = np.meshgrid(*((np.arange(n) + 0.5) / n for n in STEPS), indexing="ij")
     u, v, s, t = (axis.ravel() for axis in grid)
@@ -54,10 +54,10 @@ def _templates(step: int, cone: float, resolution: float) -> tuple[Array, Array,
     good = ((pt > MIN_PT) & (np.hypot(eta, phi) < RADIUS) & (apart > 2 * cone)).all(axis=1)
     cells = np.rint((eta + RADIUS) / CELL) * SIDE + np.rint((phi + RADIUS) / CELL)
     share = pt[good] / top[0, 0]
-    return cells[good].astype(np.uint32), share.astype(np.float32), (0.5 / (resolution * share) ** 2).astype(np.float32)
+    return cells[good].astype(np.uint32), share.astype(np.float32), (0.5 / (RESOLUTION * share) ** 2).astype(np.float32)
 
 
-def overlap(jets: Jets, cone: float = CONE, resolution: float = RESOLUTION) -> Array:
+def overlap(jets: Jets, cone: float = CONE) -> Array:
     """Ov3 of each jet; 0 where no template fits inside the jet."""
     pt = np.maximum(pt_of(jets.total), 1.0)
     steps = np.rint(np.log(pt) / math.log(PT_STEP)).astype(np.int64)
@@ -65,7 +65,7 @@ def overlap(jets: Jets, cone: float = CONE, resolution: float = RESOLUTION) -> A
     scores = np.zeros(len(jets))
     for step in np.unique(steps):
         rows = np.flatnonzero(steps == step)
-        scores[rows] = _best(rows, jets.offsets, share, *jets.position, cone, *_templates(int(step), cone, resolution))
+        scores[rows] = _best(rows, jets.offsets, share, *jets.position, cone, *_templates(int(step), cone))
     return scores
 
 
