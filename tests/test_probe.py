@@ -75,12 +75,17 @@ CASES = {
     "float32 cusp": (lambda j: correlator(single(j), 0.5), SAFE, SAFE),
     "rounded output": (lambda j: np.round(ak.to_numpy(toys.spread(j)), 3), SAFE, SAFE),
     "slow": (lambda j: correlator(j, 0.1), SAFE, SAFE),
+    "too slow to tell": (lambda j: correlator(j, 0.03), SAFE, OPEN),
     "arccos": (opening, SAFE, SAFE),
     "constant": (lambda j: np.zeros(len(j)), SAFE, SAFE),
     "constant up to rounding": (lambda j: ak.sum(j.pt / ak.sum(j.pt, axis=1), axis=1), SAFE, SAFE),
     "random": (lambda j, rng=np.random.default_rng(0): rng.random(len(j)), OPEN, OPEN),  # noqa: B008
     "random, seeded anew": (lambda j: np.random.default_rng(0).random(len(j)), OPEN, OPEN),
-    "a little random": (lambda j, rng=np.random.default_rng(0): toys.mass(j) + rng.normal(0, 0.1, len(j)), OPEN, OPEN),  # noqa: B008
+    "a little random": (
+        lambda j, rng=np.random.default_rng(0): toys.mass(j) + rng.normal(0, 0.002, len(j)),
+        OPEN,
+        OPEN,
+    ),  # noqa: B008
     "one bad member": (lambda j: np.stack([toys.mass(j), j.pt[:, 0]], axis=1), SAFE, UNSAFE),
 }
 
@@ -88,7 +93,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_hard_cases(particles, case):
     tagger, *expected = CASES[case]
-    pairwise = case in ("float32 cusp", "slow", "arccos")
+    pairwise = case in ("float32 cusp", "slow", "too slow to tell", "arccos")
     assert verdicts(toys.random_jets(200, (5, 20)) if pairwise else particles[:400], tagger) == tuple(expected)
 
 

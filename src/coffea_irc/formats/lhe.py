@@ -6,6 +6,7 @@ import codecs
 import gzip
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import IO
 
@@ -130,10 +131,11 @@ def _line_blocks(file: IO[bytes] | gzip.GzipFile) -> Iterator[list[bytes]]:
 
 def _numbers(lines: list[bytes], dtype: np.dtype, starts: Array, first_event: int) -> Array:
     def parse(part: list[bytes]) -> Array:
-        text = b"\n".join(part).translate(FORTRAN_EXPONENT).decode("latin-1")
-        numbers = np.loadtxt(text.split("\n"), dtype, ndmin=1, comments=None) if part else np.zeros(0, dtype)
-        return numbers.reshape(len(part))
+        return np.loadtxt(part, dtype, ndmin=1, comments=None, encoding="latin-1") if part else np.zeros(0, dtype)
 
+    with suppress(ValueError):
+        return parse(lines)
+    lines = [line.translate(FORTRAN_EXPONENT) for line in lines]
     try:
         return parse(lines)
     except ValueError:

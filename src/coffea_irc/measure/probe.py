@@ -51,7 +51,7 @@ class ProbeResult(Result):
         if name not in LIMITS:
             raise IRCError(f"the limit must be one of {LIMITS}, not {name!r}")
         scores = self.tables["scores"]["before"] if self.tables else np.zeros((1, self.tagger["members"]))
-        return verdict.summarise(self.hists, name, np.maximum(scores.std(axis=0), 0.01 * abs(scores).mean(axis=0)))
+        return verdict.summarise(self.hists, name, scores)
 
     def sensitivity(self) -> dict[str, Any]:
         """For each physical emission: the mean change, the rank shift, and the flips at each working point."""

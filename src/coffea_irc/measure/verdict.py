@@ -30,7 +30,8 @@ class Ladder:
     tails: Array  # (depth, evidence, size): jets at or above each size, zeros left out
     noise: float  # mean, at the deepest scale
     repeat: float  # mean change when the same jets are scored again
-    size: float  # of the scores: their spread, or 1% of their magnitude if that is more
+    spread: float  # of the scores
+    magnitude: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +65,13 @@ def judge(ladder: Ladder) -> Verdict:
                 "unsafe", reason + ("." if depth == DEEPEST else f"; it shrinks again only at {DEEPEST:g}."), depth
             )
 
-    if ladder.repeat > 1e-4 * ladder.size:
+    if ladder.repeat > 3e-6 * (ladder.spread + ladder.magnitude):
         return Verdict(
             "inconclusive",
             "The same jets get different scores each time; fix the tagger's seed or switch off its dropout.",
         )
-    if last > 0.3 * top and last > 1e-3 * ladder.size and ladder.effective >= MIN_STUCK:
+    size = max(ladder.spread, 0.01 * ladder.magnitude)
+    if 10 * ladder.noise > last > max(0.3 * top, 1e-3 * size) and ladder.effective >= MIN_STUCK:
         return Verdict(
             "unsafe",
             f"An emission at {DEEPEST:g} moves the score erratically, and about as far as a large one.",
@@ -90,7 +92,7 @@ def judge(ladder: Ladder) -> Verdict:
             "safe", "The score moves at no scale at all, so check that the tagger sees the particles" + scope
         )
     if last <= 3 * ladder.noise + 1e-6 * top:
-        if ladder.noise <= max(0.1 * top, 1e-4 * ladder.size):
+        if ladder.noise <= max(0.1 * top, 1e-4 * size):
             return Verdict("safe", "The change falls to the noise floor or by six orders of magnitude" + scope)
         return Verdict("inconclusive", "Rounding noise is as large as the changes; compute the score in float64.")
     if last < 0.8 * ladder.mean[DEPTHS[DEEPEST]]:
@@ -134,7 +136,7 @@ def exponent(scales: Array, sums: Array, counts: Array, usable: Array, effective
     return slopes[0], np.sqrt(GROUPS - 1) * slopes[1:].std()
 
 
-def summarise(hists: Hists, limit: str, sizes: Array) -> dict[str, Any]:
+def summarise(hists: Hists, limit: str, scores: Array) -> dict[str, Any]:
     """The verdict and curve of one limit. An ensemble is unsafe if any member is, and safe if all are."""
     counts = hists["jets"].values()
     n, scales = int(counts.sum()), np.array(SCALES[limit])
@@ -155,7 +157,8 @@ def summarise(hists: Hists, limit: str, sizes: Array) -> dict[str, Any]:
                 tails[m],
                 noise[m],
                 repeat[m],
-                sizes[m],
+                scores[:, m].std(),
+                abs(scores[:, m]).mean(),
             )
         )
         for m in range(len(sums))

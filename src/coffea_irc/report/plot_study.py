@@ -56,13 +56,15 @@ def width(result: Result, variable: str, *, same_pixel: bool = True, ax: Any = N
             if limit:
                 along = np.linspace(0, x[np.isfinite(y)].max(), 100)
                 ax.plot(along, polynomial.polyval(along, limit["coefficients"]), lw=1.3, color=colour)
-    if np.isfinite(widths).any():
-        ax.set_ylim(0, 1.4 * np.nanmax(widths) or 1)
+    overall = ensemble_mean(study.widths(variable, same_pixel=same_pixel)[0])
+    if np.isfinite(overall).any():
+        ax.plot(x, overall, "k:", lw=1.5, label="all")
+        ax.set_ylim(0, 1.4 * np.nanmax([*widths, overall]) or 1)
         ax.legend(
             title="Score of the merged jet", loc="upper left", ncols=4, columnspacing=0.4, handletextpad=0, **LEGEND
         )
     else:
-        say(ax, "Too few jets in every score bin")
+        say(ax, "Too few jets")
     ax.set_xlim(min(h.axes[variable].edges[0], 0), h.axes[variable].edges[-1])
     ax.set_xlabel(LABELS[variable])
     ax.set_ylabel(WIDTH)
