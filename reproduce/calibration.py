@@ -26,7 +26,7 @@ TEXTBOOK = {  # soft and collinear exponents; 0 is a plateau
     "multiplicity": (0, 0),
 }
 SEEDS = range(10)
-samples = [irc.read(folder, max_jets=2000).constituents for folder in cached("top-test", "qcd-test")]
+samples = [irc.read(folder).constituents for folder in cached("top-test", "qcd-test")]
 samples.append(irc.from_padded(np.load(sys.argv[1]), ("px", "py", "pz", "E"), axis=1))
 
 
@@ -49,7 +49,7 @@ def rare_fault(jets):
 
 rows = []
 for name, powers in TEXTBOOK.items():
-    n = 2000 if name == "pixels" else 400
+    n = 8000 if name == "pixels" else 400
     outcomes, exponents = zip(*runs(name, powers, n), strict=True)
     spans = [f"{np.min(exponents[i::2]):z.2f} to {np.max(exponents[i::2]):z.2f}" for i in (0, 1)]
     rows.append(
