@@ -192,6 +192,14 @@ def test_the_consistency_loss_calms_the_network(tmp_path, labelled, particles):
     assert tagger.imaging.bilinear and relative[1] < 0.8 * relative[0]
 
 
+def test_a_dead_network_is_never_saved(tmp_path, labelled, capsys, monkeypatch):
+    monkeypatch.setattr(training, "MAX_RESTARTS", 1)
+    assert main(["train", labelled, "--learning-rate", "1e30", "--epochs", "2", "--out", str(tmp_path / "n.npz")]) == 1
+    output = capsys.readouterr()
+    assert "starting again" in output.out and "lower --learning-rate" in output.err
+    assert not (tmp_path / "n.npz").exists()
+
+
 def test_training_needs_both_labels(tmp_path, particles, capsys):
     parquet.write(tmp_path / "top.parquet", [ak.to_packed(particles[particles.label == 1][:50])], {})
     assert main(["train", str(tmp_path / "top.parquet"), "--out", str(tmp_path / "n.npz")]) == 1

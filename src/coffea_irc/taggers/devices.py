@@ -29,9 +29,12 @@ def threads() -> int:
 def tensorflow() -> Any:
     """The module, configured. Importing it costs seconds and 0.7 GB."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    ours = "tensorflow" not in sys.modules
     with silenced(2):
         import tensorflow as tf
 
+        if ours:
+            tf.get_logger().setLevel("ERROR")
         configure(tf)
     return tf
 

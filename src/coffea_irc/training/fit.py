@@ -23,6 +23,8 @@ from coffea_irc.training.architectures import build
 from coffea_irc.training.batches import Data, loss
 from coffea_irc.training.recipes import Recipe
 
+MAX_RESTARTS = 5
+
 
 def train(
     training: Sample,
@@ -71,11 +73,11 @@ def train(
 
 
 def _fit(
-    training: Data, validation: Data, recipe: Recipe, seed: int, log: Callable[[str], None]
+    training: Data, validation: Data, recipe: Recipe, seed: int, log: Callable[[str], None], restarts: int = 0
 ) -> tuple[Network, dict[str, Any]]:
     keras = devices.keras()
     keras.backend.clear_session()
-    keras.utils.set_random_seed(seed)
+    keras.utils.set_random_seed(seed + 100_000 * restarts)
     keras.config.set_dtype_policy("mixed_bfloat16" if recipe.bfloat16 else "float32")
     model = build(keras, recipe)
     keras.config.set_dtype_policy("float32")
@@ -92,10 +94,17 @@ def _fit(
         model.fit(training.epoch(keras, 1000 * seed + epoch, mirror=recipe.mirror), verbose=0, shuffle=False)
         score = float(model.evaluate(held_out, verbose=0))
         log(f"seed {seed}, epoch {epoch}: validation loss {score:.4f}")
-        if not np.isfinite(score):
-            raise IRCError(f"training diverged in epoch {epoch}; lower --learning-rate")
+        # At the paper's learning rate, every ReLU of a layer sometimes dies in the first steps.
+        if not np.ptp(model.predict_on_batch(held_out[0][0]).astype(np.float32)) > 0:
+            if restarts == MAX_RESTARTS:
+                raise IRCError("the network keeps giving every jet one score, or NaN; lower --learning-rate")
+            log(f"seed {seed}: the network gives every jet the same score; starting again from other weights")
+            return _fit(training, validation, recipe, seed, log, restarts + 1)
         if score < best["validation_loss"] or recipe.patience is None:
-            best, weights = {"seed": seed, "epoch": epoch, "validation_loss": score}, model.get_weights()
+            best, weights = (
+                {"seed": seed, "restarts": restarts, "epoch": epoch, "validation_loss": score},
+                model.get_weights(),
+            )
         elif epoch - best["epoch"] >= recipe.patience:
             break
     model.set_weights(weights)
