@@ -32,6 +32,8 @@ def start(tmp_path):
     with ExitStack() as stack:
 
         def start(*arguments, **options):
+            # A background job's children would otherwise inherit its deafness to Ctrl-C.
+            options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
             options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
             process = stack.enter_context(
                 subprocess.Popen([sys.executable, "-m", *map(str, arguments)], cwd=tmp_path, **options)
