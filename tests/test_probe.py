@@ -59,6 +59,7 @@ def rare(jets):
 
 
 SAFE, UNSAFE, OPEN = "safe", "unsafe", "inconclusive"
+RNG = np.random.default_rng(0)
 CASES = {
     "tiny units": (lambda j: 1e-30 * toys.mass(j), SAFE, SAFE),
     "huge units and offset": (lambda j: 1e25 * (toys.mass(j) + 1e4), SAFE, SAFE),
@@ -79,13 +80,13 @@ CASES = {
     "arccos": (opening, SAFE, SAFE),
     "constant": (lambda j: np.zeros(len(j)), SAFE, SAFE),
     "constant up to rounding": (lambda j: ak.sum(j.pt / ak.sum(j.pt, axis=1), axis=1), SAFE, SAFE),
-    "random": (lambda j, rng=np.random.default_rng(0): rng.random(len(j)), OPEN, OPEN),  # noqa: B008
+    "random": (lambda j: RNG.random(len(j)), OPEN, OPEN),
     "random, seeded anew": (lambda j: np.random.default_rng(0).random(len(j)), OPEN, OPEN),
     "a little random": (
-        lambda j, rng=np.random.default_rng(0): toys.mass(j) + rng.normal(0, 0.002, len(j)),
+        lambda j: toys.mass(j) + RNG.normal(0, 0.002, len(j)),
         OPEN,
         OPEN,
-    ),  # noqa: B008
+    ),
     "one bad member": (lambda j: np.stack([toys.mass(j), j.pt[:, 0]], axis=1), SAFE, UNSAFE),
 }
 
