@@ -9,6 +9,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import contextlib
 import io
+import shutil
 import sys
 import tempfile
 import time
@@ -116,8 +117,9 @@ def lhe(data):
     report("LHE to awkward", "`pylhe.to_awkward`", len(events), ours, theirs)
 
 
-def workers(cnn):
-    """On a running cluster whose workers have loaded the network."""
+def workers(cnn, folder):
+    """200,000 jets, on a running cluster whose workers have loaded the network."""
+    files = expand([PARTONS, shutil.copy(PARTONS, folder)])
     found = {}
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         for count in (2, 1):
@@ -127,7 +129,7 @@ def workers(cnn):
                     time.sleep(0.1)
                 client.run(lambda: irc.study(irc.example_jets("partons", 10)).kind)
             how = Running(scheduler=cluster.scheduler_address)
-            found[count] = timed(lambda how=how: run(irc.Study(), [cnn], expand(PARTONS), None, how)["sample"][0], 1)
+            found[count] = timed(lambda how=how: run(irc.Study(), [cnn], files, None, how)["sample"][0], 1)
     np.testing.assert_allclose(found[1][1].widths("pt_rel"), found[2][1].widths("pt_rel"))
     report("`study`, two Dask workers", "one worker", found[1][1].cutflow["jets"], found[2][0], found[1][0])
 
@@ -145,7 +147,7 @@ if __name__ == "__main__":
             "study": lambda: study(cnn, Path(scratch)),
             "particlenet": lambda: particlenet(data),
             "lhe": lambda: lhe(data),
-            "workers": lambda: workers(cnn),
+            "workers": lambda: workers(cnn, Path(scratch)),
         }
         for name in sys.argv[2:] or parts:
             parts[name]()

@@ -91,7 +91,7 @@ class StudyResult(Result):
         widths, errors = self.widths(name)
         found = self.limits(name)
         notes = []
-        if self.hists[name].values(flow=True)[..., -1].any():
+        if any(self.hists[key].values(flow=True)[..., -1].any() for key in (name, f"{name}_fine")):
             notes.append("Some changes overflow their axis, and a width among them is null: rescale the score.")
         if np.isnan(widths).any():
             notes.append(f"A bin with under {quantiles.MIN_ENTRIES} effective entries has no width.")
@@ -166,9 +166,10 @@ class Study(Measurement):
         """Empty ones, whose axes never depend on the data."""
         assert self.score_range
         member, pixel = member_axis(members), flag_axis("same_pixel", "Gluon and quark share a pixel")
-        # An ensemble's errors average down, and its histograms must travel: it gets coarser bins.
-        low, high, per_decade = (-9, 6, 32) if members <= 4 else (-6, 1, 16)
-        change = quantiles.change_axis((-12, low, 2), (low, high, per_decade), (high, 10, 2))
+        # An ensemble's errors average down, and its histograms must travel: it gets fewer bins, placed by score_range.
+        top = int(np.ceil(np.log10(self.score_range[1] - self.score_range[0])))
+        low, high, per_decade = (-9, 6, 32) if members <= 4 else (top - 5, top, 16)
+        change = quantiles.change_axis((low - 3, low, 2), (low, high, per_decade), (high, high + 4, 2))
         fine = quantiles.change_axis((-20, -9, 8), (-9, 6, 400 if members <= 4 else 50), (6, 10, 8))
         score = hist.axis.Regular(self.score_bins, *self.score_range, name="score", label="Score of the merged jet")
         weighted = {"storage": hist.storage.Weight()}
