@@ -99,10 +99,11 @@ class SparseEngine:
         _first_dense(
             offsets, images.cells, images.values, images.pixels, self.k1, self.k2, *self.weights, scratch, hidden
         )
-        x = hidden[..., :width] + self.base3[:, None]
+        x = hidden[..., :width]
+        x += self.base3[:, None]  # in place: a Dask worker pays for every fresh page of memory
         for relu, (kernel, bias) in zip(self.relu, self.head, strict=False):
             # Not BLAS: its rounding depends on the batch, and its threads fight the other workers.
-            x = np.einsum("mni,mio->mno", np.maximum(x, 0) if relu else x, kernel) + bias[:, None]
+            x = np.einsum("mni,mio->mno", np.maximum(x, 0, out=x) if relu else x, kernel) + bias[:, None]
         return (np.maximum(x, 0) if self.relu[-1] else x)[..., 0].T
 
 
