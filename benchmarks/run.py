@@ -30,7 +30,7 @@ from coffea_irc.formats.sources import expand
 from coffea_irc.measure.study import BINS
 from coffea_irc.running.run import Running, run
 from coffea_irc.samples.bundled import PARTONS
-from coffea_irc.taggers import devices
+from coffea_irc.taggers.engines import devices
 
 
 def timed(function, repeat=3):

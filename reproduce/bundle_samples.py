@@ -4,7 +4,7 @@ import awkward as ak
 import numpy as np
 
 import coffea_irc as irc
-from coffea_irc.boundary import as_jets
+from coffea_irc.core.boundary import as_jets
 from coffea_irc.formats import parquet
 from coffea_irc.measure.measurement import in_window
 from coffea_irc.samples import bundled

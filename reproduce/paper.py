@@ -14,7 +14,7 @@ from pages import DOCS, publish
 import coffea_irc as irc
 from coffea_irc.report.text import measured, percent
 from coffea_irc.samples.splits import cached
-from coffea_irc.taggers import devices
+from coffea_irc.taggers.engines import devices
 from coffea_irc.taggers.images import NetworkTagger
 from coffea_irc.taggers.network import Network
 from coffea_irc.training import architectures, recipes

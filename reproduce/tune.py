@@ -9,7 +9,7 @@ import awkward as ak
 from pages import publish
 
 import coffea_irc as irc
-from coffea_irc.clustering import tau32
+from coffea_irc.core.clustering import tau32
 from coffea_irc.samples.splits import cached
 from coffea_irc.taggers.observables import Observable
 from coffea_irc.taggers.template import overlap

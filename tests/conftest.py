@@ -31,7 +31,7 @@ def partons():
 
 @pytest.fixture(scope="session")
 def keras():
-    from coffea_irc.taggers import devices
+    from coffea_irc.taggers.engines import devices
 
     return devices.keras()
 

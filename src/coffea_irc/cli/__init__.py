@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from coffea_irc.cli.parser import build
-from coffea_irc.errors import IRCError
+from coffea_irc.core.errors import IRCError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

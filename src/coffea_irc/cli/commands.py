@@ -8,8 +8,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coffea_irc.errors import IRCError
-from coffea_irc.settings import NO_CUTS, PAPER_CUTS, Cuts, Imaging
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.settings import NO_CUTS, PAPER_CUTS, Cuts, Imaging
 
 if TYPE_CHECKING:
     from coffea_irc.measure.result import Result
@@ -88,9 +88,9 @@ def report(options: Namespace) -> None:
 
 def convert(options: Namespace) -> None:
     """Any input as Parquet."""
+    from coffea_irc.core.provenance import versions
     from coffea_irc.formats import parquet
     from coffea_irc.formats.reader import iterate
-    from coffea_irc.provenance import versions
 
     out = options.out or Path(Path(options.files[0].removesuffix(".gz")).stem + ".parquet")
     if out.exists() and not (out.suffix == ".parquet" and "converted_from" in parquet.metadata(out)):
@@ -105,7 +105,7 @@ def convert(options: Namespace) -> None:
 def generate(options: Namespace) -> None:
     """One sample, or those of the manifest."""
     from coffea_irc.samples import generate as samples
-    from coffea_irc.taggers.devices import cores
+    from coffea_irc.taggers.engines.devices import cores
 
     if options.process == "all":
         known = samples.manifest()

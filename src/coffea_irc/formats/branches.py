@@ -10,8 +10,8 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array
 
 # Name -> a function that reads the column, so that only the columns that are asked for are read.
 Branches = Mapping[str, Callable[[], Any]]

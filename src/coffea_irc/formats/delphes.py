@@ -8,10 +8,10 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.boundary import COORDINATES
-from coffea_irc.errors import IRCError
+from coffea_irc.core.boundary import COORDINATES
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, Jets, from_polar, offsets_of
 from coffea_irc.formats.branches import Branches, compute, fields_of, flat, lengths
-from coffea_irc.jets import Array, Jets, from_polar, offsets_of
 
 RECONSTRUCTED = ("ParticleFlowCandidate", "EFlowTrack", "EFlowPhoton", "EFlowNeutralHadron", "Tower", "Track", "Muon")
 GENERATED = ("Particle",)

@@ -8,8 +8,8 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.boundary import COORDINATES
-from coffea_irc.errors import IRCError
+from coffea_irc.core.boundary import COORDINATES
+from coffea_irc.core.errors import IRCError
 from coffea_irc.formats import delphes, nanoaod
 from coffea_irc.formats.branches import Branches, compute, fields_of, of_events
 

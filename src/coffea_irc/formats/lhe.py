@@ -12,10 +12,10 @@ from typing import IO
 
 import numpy as np
 
-from coffea_irc.boundary import Sample, as_sample
-from coffea_irc.errors import IRCError
+from coffea_irc.core.boundary import Sample, as_sample
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, offsets_of
 from coffea_irc.formats.partons import parton_jets
-from coffea_irc.jets import Array, offsets_of
 
 MAX_LINE = 1 << 20  # bytes
 MAX_PARTICLES = 10_000

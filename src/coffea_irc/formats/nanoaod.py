@@ -8,10 +8,10 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.errors import IRCError
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, Jets, delta_phi, eta_of, from_polar, offsets_of, ranges
 from coffea_irc.formats.branches import Branches, compute, fields_of, flat, lengths
 from coffea_irc.formats.partons import TOP, parton_jets
-from coffea_irc.jets import Array, Jets, delta_phi, eta_of, from_polar, offsets_of, ranges
 
 KINEMATICS = ("pt", "eta", "phi", "mass")
 SAME_AXIS = 0.1  # a jet lies within 0.01 of the sum of its constituents, and 0.3 or more from any other jet

@@ -8,8 +8,8 @@ from typing import IO, Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.boundary import ENERGY, MASS, Sample, as_jets, as_sample
-from coffea_irc.errors import IRCError
+from coffea_irc.core.boundary import ENERGY, MASS, Sample, as_jets, as_sample
+from coffea_irc.core.errors import IRCError
 
 UNITS = {"MeV": 1e-3, "GeV": 1.0, "TeV": 1e3}
 DIMENSIONFUL = {"px", "py", "pz", "pt", *ENERGY, *MASS}

@@ -14,10 +14,10 @@ from typing import IO, Any
 import awkward as ak
 import pyarrow.parquet as pq
 
-from coffea_irc.boundary import COORDINATES, Sample, as_sample
-from coffea_irc.files import atomic
+from coffea_irc.core.boundary import COORDINATES, Sample, as_sample
+from coffea_irc.core.files import atomic
+from coffea_irc.core.jets import offsets_of
 from coffea_irc.formats.events import find_jets
-from coffea_irc.jets import offsets_of
 
 METADATA = "coffea-irc"
 ROW_GROUP = 5000

@@ -5,8 +5,8 @@ from __future__ import annotations
 import awkward as ak
 import numpy as np
 
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array, Jets, offsets_of
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, Jets, offsets_of
 
 TOP, GLUON, PHOTON = 6, 21, 22
 

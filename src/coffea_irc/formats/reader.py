@@ -12,8 +12,8 @@ import awkward as ak
 import fsspec
 import numpy as np
 
-from coffea_irc.boundary import UNLABELLED, Sample
-from coffea_irc.errors import IRCError, reading
+from coffea_irc.core.boundary import UNLABELLED, Sample
+from coffea_irc.core.errors import IRCError, reading
 from coffea_irc.formats import lhe, padded
 from coffea_irc.formats.sources import Source, expand
 

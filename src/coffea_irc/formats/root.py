@@ -9,8 +9,8 @@ from typing import Any
 
 import uproot
 
-from coffea_irc.boundary import Sample, as_sample
-from coffea_irc.errors import IRCError
+from coffea_irc.core.boundary import Sample, as_sample
+from coffea_irc.core.errors import IRCError
 from coffea_irc.formats.branches import flat_name
 from coffea_irc.formats.events import event_weights, find_jets, has_jet_rows
 

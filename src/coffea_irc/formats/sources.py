@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from coffea_irc.errors import FileError, reading
+from coffea_irc.core.errors import FileError, reading
 
 DEFAULT_DATASET = "sample"
 SUFFIXES = (".lhe", ".lhe.gz", ".lhef", ".parquet", ".pq", ".root", ".h5", ".hdf5")

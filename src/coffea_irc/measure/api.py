@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
-from coffea_irc.boundary import as_sample
+from coffea_irc.core.boundary import as_sample
 from coffea_irc.formats.branches import is_lazy
 from coffea_irc.measure.measurement import Measurement
 from coffea_irc.measure.probe import LIMITS, Probe, ProbeResult

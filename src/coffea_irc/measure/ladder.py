@@ -5,10 +5,10 @@ from __future__ import annotations
 import hist
 import numpy as np
 
-from coffea_irc.jets import Array, Jets
+from coffea_irc.core.jets import Array, Jets
 from coffea_irc.measure.measurement import Hists, bin_of, fill, member_axis, names_axis
-from coffea_irc.measure.quantiles import change_axis
 from coffea_irc.radiation.inject import Emitter
+from coffea_irc.stats.quantiles import change_axis
 
 MANY = 10
 VARIANTS = {"soft": ("one", "many"), "collinear": ("hard", "any", "leading")}

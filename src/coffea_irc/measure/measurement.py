@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 import hist
 import numpy as np
 
-from coffea_irc.boundary import Sample
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array, Jets, mass_of, pt_of
+from coffea_irc.core.boundary import Sample
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, Jets, mass_of, pt_of
+from coffea_irc.core.provenance import versions
+from coffea_irc.core.settings import Cuts, Range, checked_range
 from coffea_irc.measure.result import Result, Table, normalised
-from coffea_irc.provenance import versions
-from coffea_irc.settings import Cuts, Range, checked_range
 from coffea_irc.taggers.base import Tagger
 
 Hists = dict[str, hist.Hist]

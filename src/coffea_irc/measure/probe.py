@@ -10,9 +10,10 @@ from typing import Any, ClassVar
 import hist
 import numpy as np
 
-from coffea_irc.boundary import Sample
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array, Jets, eta_of, mass_of, pt_of, ranges
+from coffea_irc.core.boundary import Sample
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, Jets, eta_of, mass_of, pt_of, ranges
+from coffea_irc.core.randomness import jet_keys, uniform
 from coffea_irc.measure import ladder, verdict
 from coffea_irc.measure.measurement import (
     Hists,
@@ -25,13 +26,12 @@ from coffea_irc.measure.measurement import (
     member_axis,
     names_axis,
 )
-from coffea_irc.measure.ranks import rank_shift
 from coffea_irc.measure.result import Result, Table
-from coffea_irc.measure.shares import flip_rates
 from coffea_irc.measure.tag import CLASSES
 from coffea_irc.measure.threshold import is_tagged
 from coffea_irc.radiation.inject import Emitter
-from coffea_irc.radiation.randomness import jet_keys, uniform
+from coffea_irc.stats.ranks import rank_shift
+from coffea_irc.stats.shares import flip_rates
 from coffea_irc.taggers.base import Tagger
 
 LIMITS = tuple(ladder.SCALES)

@@ -14,9 +14,9 @@ import hist
 import numpy as np
 import uhi.io.zip
 
-from coffea_irc.errors import IRCError
-from coffea_irc.files import write_archive
-from coffea_irc.jets import Array
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.files import write_archive
+from coffea_irc.core.jets import Array
 from coffea_irc.taggers.base import same_tagger
 
 VERSION = 1

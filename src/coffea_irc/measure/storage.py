@@ -8,8 +8,8 @@ from pathlib import Path
 import hist
 import uhi.io.zip
 
-from coffea_irc.errors import reading
-from coffea_irc.files import read_archive
+from coffea_irc.core.errors import reading
+from coffea_irc.core.files import read_archive
 from coffea_irc.measure.probe import ProbeResult
 from coffea_irc.measure.result import VERSION, Result, Table
 from coffea_irc.measure.study import StudyResult

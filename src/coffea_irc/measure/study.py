@@ -9,12 +9,12 @@ from typing import Any, Self
 import hist
 import numpy as np
 
-from coffea_irc.boundary import Sample
-from coffea_irc.clustering import exclusive_subjets, next_to_merge
-from coffea_irc.errors import IRCError
-from coffea_irc.imaging import grid_positions
-from coffea_irc.jets import Array
-from coffea_irc.measure import limits, quantiles
+from coffea_irc.core.boundary import Sample
+from coffea_irc.core.clustering import exclusive_subjets, next_to_merge
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.imaging import grid_positions
+from coffea_irc.core.jets import Array
+from coffea_irc.core.settings import PAPER_CUTS, Cuts, Imaging
 from coffea_irc.measure.measurement import (
     Hists,
     Measurement,
@@ -27,10 +27,11 @@ from coffea_irc.measure.measurement import (
     names_axis,
 )
 from coffea_irc.measure.result import Result, Table
-from coffea_irc.measure.shares import ensemble_mean, flip_rates
 from coffea_irc.measure.threshold import is_tagged, margin_axis, shares_within
 from coffea_irc.radiation import merge
-from coffea_irc.settings import PAPER_CUTS, Cuts, Imaging
+from coffea_irc.stats import extrapolation as limits
+from coffea_irc.stats import quantiles
+from coffea_irc.stats.shares import ensemble_mean, flip_rates
 from coffea_irc.taggers.base import Tagger
 
 SUBJETS = 4

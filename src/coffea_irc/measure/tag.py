@@ -9,9 +9,9 @@ import hist
 import numpy as np
 from scipy.special import expit
 
-from coffea_irc.boundary import Sample
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array
+from coffea_irc.core.boundary import Sample
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array
 from coffea_irc.measure.measurement import Hists, Measurement, bin_of, fill, label_axis, labels_of, member_axis
 from coffea_irc.measure.result import Result, Table
 from coffea_irc.measure.threshold import margin_axis, shares_within

@@ -7,8 +7,8 @@ from typing import Any
 import hist
 import numpy as np
 
-from coffea_irc.jets import Array
-from coffea_irc.measure.shares import average
+from coffea_irc.core.jets import Array
+from coffea_irc.stats.shares import average
 
 MARGINS = (0.02, 0.05)  # the paper's
 

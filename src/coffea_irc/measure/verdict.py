@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.jets import Array
+from coffea_irc.core.jets import Array
 from coffea_irc.measure.ladder import DEPTHS, GROUPS, PER_DECADE, SCALES, VARIANTS
 from coffea_irc.measure.measurement import Hists
-from coffea_irc.measure.quantiles import quantile
+from coffea_irc.stats.quantiles import quantile
 
 MIN_JETS = 20  # for any verdict
 MIN_JETS_SAFE = 100  # for "safe" to exclude a fault in 3% of jets

@@ -9,10 +9,10 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.boundary import as_jets
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array, Jets, eta_of, from_polar, offsets_of, pt_of
-from coffea_irc.radiation.randomness import jet_keys, uniform
+from coffea_irc.core.boundary import as_jets
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, Jets, eta_of, from_polar, offsets_of, pt_of
+from coffea_irc.core.randomness import jet_keys, uniform
 
 FIELD_POLICIES = ("sampled", "inherit", "neutral")
 SHARING = (0.1, 0.5)  # range of the softer daughter's momentum fraction

@@ -8,10 +8,10 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.boundary import as_jets
-from coffea_irc.errors import IRCError
+from coffea_irc.core.boundary import as_jets
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, Jets, delta_phi, eta_of
 from coffea_irc.formats.partons import GLUON
-from coffea_irc.jets import Array, Jets, delta_phi, eta_of
 
 VARIABLES = ("pt_rel", "delta_r", "pl_ratio")
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import matplotlib.pyplot as plt
 
-from coffea_irc.errors import IRCError
+from coffea_irc.core.errors import IRCError
 from coffea_irc.measure.result import Result
 
 R = TypeVar("R", bound=Result)

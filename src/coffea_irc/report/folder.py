@@ -13,7 +13,7 @@ import awkward as ak
 import jinja2
 import numpy as np
 
-from coffea_irc.errors import IRCError, reading
+from coffea_irc.core.errors import IRCError, reading
 from coffea_irc.measure.result import Result
 from coffea_irc.measure.storage import FILE_NAME, load_result
 from coffea_irc.report import figures, ownership, text

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from coffea_irc.errors import IRCError, reading
-from coffea_irc.files import atomic
+from coffea_irc.core.errors import IRCError, reading
+from coffea_irc.core.files import atomic
 
 LEDGER = ".coffea-irc-files.json"
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from coffea_irc.measure.result import Result
-from coffea_irc.measure.shares import ensemble_mean
 from coffea_irc.measure.study import LABELS, StudyResult
 from coffea_irc.report.drawing import LEGEND, axes, expect, say
+from coffea_irc.stats.shares import ensemble_mean
 
 WIDTH = r"$|\Delta Y|_{90}$"
 

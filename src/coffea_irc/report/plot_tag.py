@@ -7,7 +7,7 @@ from typing import Any
 import mplhep
 import numpy as np
 
-from coffea_irc.errors import IRCError
+from coffea_irc.core.errors import IRCError
 from coffea_irc.measure.result import Result
 from coffea_irc.measure.study import StudyResult
 from coffea_irc.measure.tag import CLASSES, TagResult

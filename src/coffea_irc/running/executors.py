@@ -14,7 +14,7 @@ from typing import Any
 from coffea import processor
 from coffea.util import rich_bar
 
-from coffea_irc.errors import IRCError
+from coffea_irc.core.errors import IRCError
 from coffea_irc.running.pool import process_pool
 
 

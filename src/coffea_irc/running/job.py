@@ -11,13 +11,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from coffea_irc.errors import FileError, IRCError
+from coffea_irc.core.errors import FileError, IRCError
+from coffea_irc.core.jets import Jets
+from coffea_irc.core.provenance import __version__
 from coffea_irc.formats.reader import samples
-from coffea_irc.jets import Jets
 from coffea_irc.measure.measurement import Measurement
 from coffea_irc.measure.result import Result
 from coffea_irc.measure.storage import load_result
-from coffea_irc.provenance import __version__
 from coffea_irc.running.plan import Chunk
 from coffea_irc.taggers.base import Tagger, digest_of, same_tagger
 

@@ -12,7 +12,7 @@ import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from coffea_irc.errors import reading
+from coffea_irc.core.errors import reading
 from coffea_irc.formats import parquet, root
 from coffea_irc.formats.reader import format_of, open_file, samples, tables
 from coffea_irc.formats.sources import Source

@@ -12,7 +12,7 @@ from typing import Any
 import loky
 import psutil
 
-from coffea_irc.taggers.devices import cores
+from coffea_irc.taggers.engines.devices import cores
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 

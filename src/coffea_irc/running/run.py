@@ -12,7 +12,7 @@ from coffea.nanoevents import BaseSchema
 from coffea.processor import Runner, accumulate
 from coffea.processor.executor import WorkItem
 
-from coffea_irc.errors import FileError, IRCError, unreadable
+from coffea_irc.core.errors import FileError, IRCError, unreadable
 from coffea_irc.formats.sources import Source
 from coffea_irc.measure.measurement import Measurement
 from coffea_irc.measure.result import Result
@@ -21,7 +21,7 @@ from coffea_irc.running.executors import executor
 from coffea_irc.running.job import Job
 from coffea_irc.running.plan import Planner
 from coffea_irc.taggers.base import Tagger
-from coffea_irc.taggers.devices import cores
+from coffea_irc.taggers.engines.devices import cores
 
 FEW_CHUNKS = 4  # up to here, starting workers costs more than they save
 

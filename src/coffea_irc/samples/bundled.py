@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import awkward as ak
 
-from coffea_irc.errors import IRCError
-from coffea_irc.files import DATA
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.files import DATA
 from coffea_irc.formats.reader import read
 
 PARTONS, PARTICLES = DATA / "partons.parquet", DATA / "particles.parquet"

@@ -15,12 +15,12 @@ from typing import Any
 import platformdirs
 from rich.progress import track
 
-from coffea_irc.errors import IRCError, reading, require
-from coffea_irc.files import DATA
+from coffea_irc.core.errors import IRCError, reading, require
+from coffea_irc.core.files import DATA
+from coffea_irc.core.provenance import versions
+from coffea_irc.core.quiet import silenced
 from coffea_irc.formats import lhe, parquet
 from coffea_irc.formats.reader import iterate, tables
-from coffea_irc.provenance import versions
-from coffea_irc.quiet import silenced
 from coffea_irc.running.pool import process_pool
 from coffea_irc.samples import madgraph, pythia
 

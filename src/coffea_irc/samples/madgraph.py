@@ -8,7 +8,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from coffea_irc.errors import IRCError
+from coffea_irc.core.errors import IRCError
 
 # Single-top production with an undecayed W leaves no coloured particle but the top's own.
 PROCESS = ["import model sm-no_b_mass", "generate g b > t w-, t > b u d~ g"]

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.boundary import Sample, as_sample
-from coffea_irc.errors import IRCError, require
-from coffea_irc.jets import Jets, offsets_of
-from coffea_irc.settings import PAPER_CUTS
+from coffea_irc.core.boundary import Sample, as_sample
+from coffea_irc.core.errors import IRCError, require
+from coffea_irc.core.jets import Jets, offsets_of
+from coffea_irc.core.settings import PAPER_CUTS
 
 RADIUS = 1.0
 MAX_RAPIDITY = 2.5

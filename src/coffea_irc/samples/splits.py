@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from coffea_irc.boundary import Sample, as_sample
-from coffea_irc.errors import IRCError
+from coffea_irc.core.boundary import Sample, as_sample
+from coffea_irc.core.errors import IRCError
 from coffea_irc.formats.reader import read
 from coffea_irc.samples.generate import cache_folder, is_complete, manifest
 

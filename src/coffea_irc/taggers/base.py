@@ -14,11 +14,11 @@ from typing import Any, TypeVar
 import awkward as ak
 import numpy as np
 
-from coffea_irc.boundary import as_sample
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array, Jets
-from coffea_irc.settings import PAPER_IMAGING, Cuts, Imaging, Range
-from coffea_irc.taggers.features import refreshed
+from coffea_irc.core.boundary import as_sample
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.features import refreshed
+from coffea_irc.core.jets import Array, Jets
+from coffea_irc.core.settings import PAPER_IMAGING, Cuts, Imaging, Range
 from coffea_irc.taggers.reference import reference_jets
 
 T = TypeVar("T")

@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from coffea_irc.errors import IRCError, reading
-from coffea_irc.imaging import Images, render
-from coffea_irc.jets import Array, Jets
-from coffea_irc.radiation.randomness import mix
-from coffea_irc.settings import LOGIT_RANGE, PAPER_IMAGING, Cuts, Imaging
-from coffea_irc.taggers import devices, sparse
+from coffea_irc.core.errors import IRCError, reading
+from coffea_irc.core.imaging import Images, render
+from coffea_irc.core.jets import Array, Jets
+from coffea_irc.core.randomness import mix
+from coffea_irc.core.settings import LOGIT_RANGE, PAPER_IMAGING, Cuts, Imaging
 from coffea_irc.taggers.base import Tagger, digest_of, per_process
-from coffea_irc.taggers.dense import TensorFlowEngine
+from coffea_irc.taggers.engines import devices, sparse
+from coffea_irc.taggers.engines.dense import TensorFlowEngine
 from coffea_irc.taggers.network import Network
 from coffea_irc.taggers.outputs import Classes, Score
 from coffea_irc.taggers.reference import reference_jets

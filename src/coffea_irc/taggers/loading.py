@@ -12,9 +12,9 @@ from functools import lru_cache, partial, reduce
 from pathlib import Path
 from typing import Any
 
-from coffea_irc.errors import IRCError
-from coffea_irc.files import DATA
-from coffea_irc.jets import Array, Jets
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.files import DATA
+from coffea_irc.core.jets import Array, Jets
 from coffea_irc.taggers.base import FunctionTagger, Tagger
 from coffea_irc.taggers.images import NetworkTagger, load_model
 from coffea_irc.taggers.network import Network

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.errors import IRCError, reading
-from coffea_irc.files import read_archive, write_archive
-from coffea_irc.jets import Array
-from coffea_irc.settings import Imaging
+from coffea_irc.core.errors import IRCError, reading
+from coffea_irc.core.files import read_archive, write_archive
+from coffea_irc.core.jets import Array
+from coffea_irc.core.settings import Imaging
 
 VERSION = 1
 # The Keras layers that a network may hold, and the arguments that describe each.

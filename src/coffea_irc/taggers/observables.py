@@ -10,11 +10,11 @@ from functools import partial
 import numba
 import numpy as np
 
-from coffea_irc.clustering import tau32
-from coffea_irc.imaging import render
-from coffea_irc.jets import Array, Jets, mass_of
-from coffea_irc.radiation.randomness import uniform
-from coffea_irc.settings import PAPER_IMAGING, Range
+from coffea_irc.core.clustering import tau32
+from coffea_irc.core.imaging import render
+from coffea_irc.core.jets import Array, Jets, mass_of
+from coffea_irc.core.randomness import uniform
+from coffea_irc.core.settings import PAPER_IMAGING, Range
 from coffea_irc.taggers.base import Tagger, digest_of
 from coffea_irc.taggers.template import overlap
 

@@ -12,12 +12,12 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.errors import IRCError, reading, require
-from coffea_irc.jets import Array, Jets, ranges
-from coffea_irc.settings import LOGIT_RANGE
-from coffea_irc.taggers import devices
+from coffea_irc.core.errors import IRCError, reading, require
+from coffea_irc.core.features import BEFORE_PUPPI, KINEMATIC, kinematic, refreshed
+from coffea_irc.core.jets import Array, Jets, ranges
+from coffea_irc.core.settings import LOGIT_RANGE
 from coffea_irc.taggers.base import Tagger, digest_of, per_process
-from coffea_irc.taggers.features import BEFORE_PUPPI, KINEMATIC, kinematic, refreshed
+from coffea_irc.taggers.engines import devices
 from coffea_irc.taggers.outputs import Classes, Score
 from coffea_irc.taggers.reference import reference_jets
 

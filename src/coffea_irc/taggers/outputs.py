@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array
 
 TINY = float(np.finfo(np.float32).smallest_subnormal)
 Classes = Sequence[str | int] | str | int | None

@@ -5,8 +5,8 @@ from __future__ import annotations
 import awkward as ak
 import numpy as np
 
-from coffea_irc.jets import Jets, from_polar, offsets_of
-from coffea_irc.radiation.randomness import uniform
+from coffea_irc.core.jets import Jets, from_polar, offsets_of
+from coffea_irc.core.randomness import uniform
 
 COUNTS = np.array([4, 4, 6, 12, 20, 30, 45, 60, 80, 110, 150, 200])
 TYPICAL = {"pdgId": (211, 22, -211, 130), "PID": (211, 22, -211, 130), "charge": (1, 0, -1, 0), "Charge": (1, 0, -1, 0)}

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numba
 import numpy as np
 
-from coffea_irc.jets import Array, Jets, pt_of
+from coffea_irc.core.jets import Array, Jets, pt_of
 
 TOP_MASS, W_MASS = 173.0, 80.4
 CONE = 0.08

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.boundary import Sample
-from coffea_irc.clustering import exclusive_subjets
-from coffea_irc.errors import IRCError
-from coffea_irc.imaging import Images, render
-from coffea_irc.jets import Array
+from coffea_irc.core.boundary import Sample
+from coffea_irc.core.clustering import exclusive_subjets
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.imaging import Images, render
+from coffea_irc.core.jets import Array
 from coffea_irc.radiation.inject import radiate
 from coffea_irc.training.recipes import Recipe
 

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.boundary import Sample
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import mass_of, pt_of
-from coffea_irc.provenance import versions
-from coffea_irc.taggers import devices
+from coffea_irc.core.boundary import Sample
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import mass_of, pt_of
+from coffea_irc.core.provenance import versions
+from coffea_irc.taggers.engines import devices
 from coffea_irc.taggers.network import Network
 from coffea_irc.training.architectures import build
 from coffea_irc.training.batches import Data, loss

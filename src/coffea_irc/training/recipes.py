@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from coffea_irc.settings import PAPER_IMAGING, SMOOTH_IMAGING, Imaging
+from coffea_irc.core.settings import PAPER_IMAGING, SMOOTH_IMAGING, Imaging
 
 
 @dataclass(frozen=True, slots=True)

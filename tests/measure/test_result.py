@@ -9,7 +9,7 @@ import toys
 
 import coffea_irc as irc
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.mark.parametrize("measure", [irc.study, irc.probe, irc.tag])

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from coffea_irc.jets import Array, Jets, eta_of, pt_of
+from coffea_irc.core.jets import Array, Jets, eta_of, pt_of
 
 
 def _outward_eta(jets: Jets) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 from scipy.special import chdtrc
 
-from coffea_irc.jets import Array
+from coffea_irc.core.jets import Array
 
 DEGREE = 3  # the paper's
 

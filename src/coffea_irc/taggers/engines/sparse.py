@@ -14,12 +14,12 @@ import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
-from coffea_irc.errors import IRCError
-from coffea_irc.imaging import Images
-from coffea_irc.jets import Array
-from coffea_irc.taggers import devices
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.imaging import Images
+from coffea_irc.core.jets import Array
+from coffea_irc.taggers.engines import devices
+from coffea_irc.taggers.engines.simd import add_scaled, load, lowest_bit, maximum, nonzero, store, zeros
 from coffea_irc.taggers.network import Network
-from coffea_irc.taggers.simd import add_scaled, load, lowest_bit, maximum, nonzero, store, zeros
 
 LANES = 32  # channels of a convolution are padded to this
 TILE = LANES * (9 if get_host_cpu_features().get("avx512f") else 3)  # as many sums as the registers hold

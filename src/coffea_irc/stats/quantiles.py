@@ -6,7 +6,7 @@ import hist
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from coffea_irc.jets import Array
+from coffea_irc.core.jets import Array
 
 SMALLEST = 1e-300  # the first bin, below this, holds the exact zeros
 MIN_ENTRIES = 30  # effective entries that a 90% width needs

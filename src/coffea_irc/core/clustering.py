@@ -9,9 +9,9 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.boundary import as_jets
-from coffea_irc.jets import Array, Jets
-from coffea_irc.quiet import silenced
+from coffea_irc.core.boundary import as_jets
+from coffea_irc.core.jets import Array, Jets
+from coffea_irc.core.quiet import silenced
 
 BLOCK = 1000  # FastJet keeps every jet's whole clustering history
 NO_BEAM = 100.0  # a radius so large that no particle is ever clustered with the beam

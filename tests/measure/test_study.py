@@ -6,7 +6,8 @@ import pytest
 import toys
 
 import coffea_irc as irc
-from coffea_irc.measure import limits, quantiles
+from coffea_irc.stats import extrapolation as limits
+from coffea_irc.stats import quantiles
 
 
 def exact_width(values, weights):

@@ -10,9 +10,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from coffea_irc.boundary import as_jets
-from coffea_irc.jets import Array, Jets, offsets_of, ranges
-from coffea_irc.settings import PAPER_IMAGING, Imaging
+from coffea_irc.core.boundary import as_jets
+from coffea_irc.core.jets import Array, Jets, offsets_of, ranges
+from coffea_irc.core.settings import PAPER_IMAGING, Imaging
 
 # One parton lands exactly on a pixel corner, and two on an edge. Rounding must not pick the pixel.
 ZERO = 1e-9

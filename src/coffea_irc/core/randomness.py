@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from coffea_irc.jets import Array, Jets
+from coffea_irc.core.jets import Array, Jets
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

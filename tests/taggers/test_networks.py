@@ -10,7 +10,8 @@ from scipy.special import expit
 import coffea_irc as irc
 from coffea_irc.cli import main
 from coffea_irc.formats import parquet
-from coffea_irc.taggers import base, devices
+from coffea_irc.taggers import base
+from coffea_irc.taggers.engines import devices
 from coffea_irc.taggers.network import Network
 from coffea_irc.training import fit as training
 

@@ -12,9 +12,9 @@ from uuid import uuid4
 
 import numpy as np
 
-from coffea_irc.errors import IRCError
+from coffea_irc.core.errors import IRCError
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 
 
 @contextmanager

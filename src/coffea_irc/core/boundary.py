@@ -9,8 +9,8 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.errors import IRCError
-from coffea_irc.jets import Array, Jets, offsets_of
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, Jets, offsets_of
 
 MAX_CONSTITUENTS = 10_000
 UNLABELLED = -1

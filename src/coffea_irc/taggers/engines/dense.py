@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.imaging import Images
-from coffea_irc.jets import Array
-from coffea_irc.taggers import devices
+from coffea_irc.core.imaging import Images
+from coffea_irc.core.jets import Array
+from coffea_irc.taggers.engines import devices
 
 BATCH = {"CPU": 64, "GPU": 1024}  # a CPU is fastest while a batch fits its cache
 BLOCK = 2048  # images made dense at a time

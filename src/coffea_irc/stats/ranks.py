@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.errors import IRCError
+from coffea_irc.core.errors import IRCError
 
 
 def rank_shift(before: Any, after: Any, reference: Any = None) -> tuple[float, float]:

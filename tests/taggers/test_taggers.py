@@ -9,7 +9,7 @@ import pytest
 import toys
 
 import coffea_irc as irc
-from coffea_irc.taggers import devices
+from coffea_irc.taggers.engines import devices
 
 JETS = toys.random_jets(40)
 

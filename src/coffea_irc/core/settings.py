@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from coffea_irc.errors import IRCError
+from coffea_irc.core.errors import IRCError
 
 Range = tuple[float, float]
 

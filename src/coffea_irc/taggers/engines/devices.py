@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from coffea_irc.quiet import silenced
+from coffea_irc.core.quiet import silenced
 
 
 @cache

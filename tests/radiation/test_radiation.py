@@ -5,11 +5,11 @@ import pytest
 import toys
 
 import coffea_irc as irc
-from coffea_irc.boundary import as_jets
-from coffea_irc.clustering import exclusive_subjets, next_to_merge
+from coffea_irc.core.boundary import as_jets
+from coffea_irc.core.clustering import exclusive_subjets, next_to_merge
+from coffea_irc.core.randomness import jet_keys
 from coffea_irc.radiation.inject import Emitter
 from coffea_irc.radiation.merge import merge
-from coffea_irc.radiation.randomness import jet_keys
 
 
 def emitter(jets, seed=0, **options):

@@ -16,7 +16,7 @@ import toys
 import coffea_irc as irc
 from coffea_irc.formats import parquet
 
-NETWORK = Path(__file__).parent / "fixtures/network-1.npz"
+NETWORK = Path(__file__).parents[1] / "fixtures/network-1.npz"
 CHUNKS = 40
 
 

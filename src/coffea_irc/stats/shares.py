@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.jets import Array
+from coffea_irc.core.jets import Array
 
 
 def average(view: Any, values: Any) -> dict[str, float]:

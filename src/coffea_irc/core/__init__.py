@@ -1,0 +1,1 @@
+"""Jets, their one way in, and what every other layer needs."""

@@ -1,0 +1,1 @@
+"""What runs a model: the sparse kernels and TensorFlow. Each is imported only when it is used."""
