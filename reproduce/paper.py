@@ -9,14 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from coffea_irc.report.text import measured, percent
+from coffea_irc.taggers.images import NetworkTagger
+from coffea_irc.taggers.network import Network
 from pages import DOCS, publish
 
 import coffea_irc as irc
-from coffea_irc.report.text import measured, percent
 from coffea_irc.samples.splits import cached
 from coffea_irc.taggers.engines import devices
-from coffea_irc.taggers.images import NetworkTagger
-from coffea_irc.taggers.network import Network
 from coffea_irc.training import architectures, recipes
 
 VARIABLES = ("pt_rel", "delta_r", "pl_ratio")

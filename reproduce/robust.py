@@ -7,15 +7,15 @@ import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
+from coffea_irc.radiation.inject import Emitter
+from coffea_irc.report.text import measured
 from pages import DOCS, publish
 from scipy import stats
 
 import coffea_irc as irc
 from coffea_irc.core.boundary import as_jets
 from coffea_irc.core.randomness import jet_keys
-from coffea_irc.radiation.inject import Emitter
 from coffea_irc.report.figures import STYLE
-from coffea_irc.report.text import measured
 from coffea_irc.samples.splits import cached
 
 top, qcd = (irc.read(folder) for folder in cached("top-test", "qcd-test"))

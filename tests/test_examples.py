@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 import toys
-import yaml
 
 import coffea_irc as irc
 from coffea_irc.cli.parser import build
@@ -53,11 +52,6 @@ def test_custom_tagger(script, capsys):
 def test_distributed_run(script):
     subprocess.run([sys.executable, ROOT / "examples/distributed_run.py", "nano.root"], check=True, timeout=200)
     assert irc.load_result("ttbar.zip").cutflow["selected"] == 120
-
-
-def test_the_jobqueue_configuration_asks_for_one_gpu_per_worker():
-    slurm = yaml.safe_load((ROOT / "examples/jobqueue.yaml").read_text())["jobqueue"]["slurm"]
-    assert slurm["job-extra-directives"] == [f"--gres=gpu:{slurm['processes']}"]
 
 
 def blocks(page, language):

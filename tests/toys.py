@@ -101,3 +101,38 @@ def assert_same(a, b):
             np.testing.assert_allclose(
                 h.variances(flow=True), b.hists[name].variances(flow=True), rtol=1e-9, atol=1e-12
             )
+
+
+def assert_close(a, b, ignore=(), path=""):
+    """Two summaries say the same."""
+    if isinstance(a, dict):
+        assert a.keys() == b.keys(), path
+        for key in a.keys() - set(ignore):
+            assert_close(a[key], b[key], ignore, f"{path}/{key}")
+    elif isinstance(a, list):
+        for x, y in zip(a, b, strict=True):
+            assert_close(x, y, ignore, path)
+    else:
+        assert a == b or np.isclose(a, b, rtol=1e-6, atol=1e-12), path
+
+
+def assert_covers(entries, truth, tolerance=0.2):
+    """Errors are as large as the scatter of the values about the truth."""
+    values, errors = (np.array([entry[key] for entry in entries]) for key in ("value", "error"))
+    assert abs(np.sqrt(np.mean((values - truth) ** 2) / np.mean(errors**2)) - 1) < tolerance
+
+
+def write_rows(path, jets, scale=1, **columns):
+    """Parquet with one jet per row."""
+    momenta = {
+        f"part_{name}": jets[field] * scale
+        for name, field in zip(("px", "py", "pz", "energy"), jets.fields, strict=False)
+    }
+    ak.to_parquet(ak.zip(momenta | columns, depth_limit=1), path)
+    return str(path)
+
+
+def share(passed, weights):
+    """A weighted fraction with its error."""
+    value = np.average(passed, weights=weights)
+    return {"value": value, "error": np.linalg.norm(weights * (passed - value)) / weights.sum()}

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, ClassVar
 
 from coffea.processor import ProcessorABC
 
-from coffea_irc.formats.events import PARTONS, branches_for, find_jets
-from coffea_irc.measure.api import measure
+from coffea_irc.formats import parquet
+from coffea_irc.formats.events import branches_for, find_jets
+from coffea_irc.formats.partons import PARTONS
+from coffea_irc.formats.request import Request
+from coffea_irc.measure.api import Origin, measure
 from coffea_irc.measure.measurement import Measurement
-from coffea_irc.measure.probe import Probe
-from coffea_irc.measure.study import Study
-from coffea_irc.measure.tag import Tag
+from coffea_irc.measure.probe.settings import Probe
+from coffea_irc.measure.study.settings import Study
+from coffea_irc.measure.tag.settings import Tag
 from coffea_irc.taggers.loading import load_tagger
 
 FromEvents = Callable[[Any], Any] | None
@@ -37,20 +42,17 @@ class _Processor(ProcessorABC):
 
     def process(self, events: Any) -> dict[str, Any]:
         """``{dataset: result}``."""
+        metadata = getattr(events, "metadata", None) or {}
+        origin = Origin(metadata.get("dataset"), metadata.get("filename", ""), metadata.get("entrystart") or 0)
         if callable(self.jets):
             jets = self.jets(events)
         else:
-            collection = self.jets or default_collection(self.measurement)
-            jets = find_jets(
-                branches_for(events, collection), collection, self.measurement.columns(self.tagger), maskable=True
-            )
+            request = Request(self.jets, self.measurement.wants_partons, self.measurement.columns(self.tagger))
+            branches = branches_for(events, self.jets or (PARTONS if request.partons else None))
+            jets = find_jets(branches, request, maskable=True, traits=_stored_traits(origin.file))
         weights, labels, inputs = (function(events) if callable(function) else function for function in self.functions)
-        metadata = getattr(events, "metadata", None) or {}
-        origin = metadata.get("filename", ""), metadata.get("entrystart") or 0
         return {
-            metadata.get("dataset", "sample"): measure(
-                self.measurement, self.tagger, jets, weights, labels, inputs, origin
-            )
+            origin.dataset or "sample": measure(self.measurement, self.tagger, jets, weights, labels, inputs, origin)
         }
 
     def postprocess(self, accumulator: Any) -> Any:
@@ -58,9 +60,12 @@ class _Processor(ProcessorABC):
         return accumulator
 
 
-def default_collection(measurement: Measurement) -> str | None:
-    """Partons for the paper's test; otherwise whatever large-radius jets the file has."""
-    return PARTONS if isinstance(measurement, Study) and not measurement.subjets else None
+def _stored_traits(file: str) -> dict[str, Any]:
+    """The radius and collection that ``convert`` keeps in a Parquet file's footer, which Runner does not hand on."""
+    with suppress(OSError, ValueError):  # any other kind of file
+        if Path(file).is_file():
+            return parquet.metadata(file).get("traits", {})
+    return {}
 
 
 class StudyProcessor(_Processor):
@@ -70,7 +75,7 @@ class StudyProcessor(_Processor):
         tagger: Whatever :func:`load_tagger` takes.
         jets: A collection's name, or a function from events to jets, which is where a selection goes. By default the
             ``part_*`` columns of a file with one jet per row; else ``LHEPart`` for the paper's test, or ``FatJet``.
-        weights: A function from events to weights. By default a ``weight`` column beside ``part_*``, or 1.
+        weights: A function from events to weights. By default ``weight`` or ``genWeight`` beside ``part_*``, or 1.
         labels: Likewise, for labels.
         inputs: A function from events to the ``inputs`` of :func:`study`.
         **settings: See :class:`Study`.

@@ -10,7 +10,6 @@ import toys
 import coffea_irc as irc
 from coffea_irc.cli import main
 from coffea_irc.formats import parquet
-from coffea_irc.running import job
 
 FAULTY = """
 def nan(jets):
@@ -36,9 +35,10 @@ def summary(folder):
 
 def test_study_writes_figures_4_to_9_quietly(command, tmp_path):
     done = command("study", "--max-jets", 3000, "--out", "out")
-    assert (done.returncode, done.stderr) == (0, "") and "pt_rel" in done.stdout
+    assert (done.returncode, done.stderr) == (0, "") and "The change vanishes" in done.stdout
+    assert "training window" not in done.stdout
     for suffix in ("png", "pdf"):
-        assert sorted(path.name[:7] for path in (tmp_path / "out").glob(f"*.{suffix}")) == [
+        assert sorted(path.name[:7] for path in (tmp_path / "out").glob(f"figure*.{suffix}")) == [
             f"figure{i}" for i in range(4, 10)
         ]
     found = summary(tmp_path / "out")
@@ -120,8 +120,8 @@ def test_skipped_files_are_listed(here, no_figures):
 
 
 def test_checkpoints_serve_only_the_same_work(here, no_figures, monkeypatch, partons):
-    saved, save = [], job.Result.save
-    monkeypatch.setattr(job.Result, "save", lambda result, path: (saved.append(path.parent.name), save(result, path)))
+    saved, save = [], irc.Result.save
+    monkeypatch.setattr(irc.Result, "save", lambda result, path: (saved.append(path.parent.name), save(result, path)))
 
     def chunks_done(*arguments):
         saved.clear()
@@ -175,3 +175,42 @@ def test_every_help_has_an_example(capsys, name):
     with pytest.raises(SystemExit, match="0"):
         main([*name.split(), "--help"])
     assert f"example:\n  coffea-irc {name}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("edit", ["code", "helper", "data file"])
+def test_a_checkpoint_does_not_survive_an_edit(here, command, particles, edit):
+    parquet.write("c.parquet", [particles[:200]], {})
+    for gain, status in ((0, 0), (1, 3)):
+        term = {"code": gain, "helper": "helper.GAIN", "data file": "float(open('gain').read())"}[edit]
+        (here / "gain").write_text(str(gain))
+        (here / "helper.py").write_text(f"GAIN = {gain}")
+        (here / "mine.py").write_text(
+            "import awkward as ak, helper\ndef f(j):\n  total = ak.sum(j, axis=1)\n"
+            f"  return total.mass + {term} * (total.eta > 1) * ak.num(j)"
+        )
+        options = ["--tagger", "mine:f", "--checkpoint", "kept", "--fail-on", "unsafe", "--verdict-only"]
+        assert command("probe", "c.parquet", *options).returncode == status
+
+
+def test_the_verdict_alone_stops_early_and_counts_the_rest(here):
+    assert main(["probe", "--tagger", "sum-z2", "--verdict-only", "--fail-on", "unsafe", "--workers", "1"]) == 3
+    cutflow = summary(here / "irc-probe")["cutflow"]
+    assert cutflow["selected"] < 100 and cutflow["selected"] + cutflow["not_needed"] + cutflow["rows_not_read"] == 2000
+
+
+def test_report_adds_only_what_has_the_same_names(here, no_figures):
+    for name, file in (("x", "a.lhe"), ("y", "b.parquet")):
+        (here / f"{name}.json").write_text(json.dumps({name: [file]}))
+        assert main(["tag", f"{name}.json", "--tagger", "mass", "--out", name]) == 0
+    assert main(["report", "x", "y/result.zip"]) == 0
+    found = {
+        entry["dataset"]: entry["summary"]["cutflow"]["selected"] for entry in summary(here / "irc-report")["results"]
+    }
+    assert found == {"x": 300, "y": 700}
+    assert main(["report", "x", "x"]) == 1
+
+
+def test_an_unwritable_folder_is_found_before_the_run(here, capsys):
+    (here / "faulty.py").write_text(FAULTY)
+    assert main(["study", "a.lhe", "--tagger", "faulty:missing", "--out", "/proc/self"]) == 1
+    assert "cannot be written" in capsys.readouterr().err and not (here / "calls").exists()

@@ -87,6 +87,8 @@ HARMFUL = {
     "event 0 has a malformed": lambda t: t.replace(" 0. 9.", " 9.", 1),
     "event 1 has nan in weights": lambda t: t.replace(" -2 91.2", " NaN 91.2"),
     "names a mother": lambda t: t.replace(" 1 3 3 ", " 1 33 3 "),
+    "event groups": lambda t: t.replace("<event>", "<eventgroup nreal=1>\n<event>", 1),
+    "pass without an event": lambda t: gzip.compress(t.replace("<event>", "\n" * 70_000_000, 1).encode(), 1),
     "longer than the limit": lambda t: t.replace("<init>", "x" * 3_000_000 + "<init>"),
 }
 

@@ -1,13 +1,18 @@
 import json
+import pickle
 import random
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
+import awkward as ak
+import coffea.util
 import numpy as np
 import pytest
 import toys
 
 import coffea_irc as irc
+from coffea_irc.measure.probe.limits import LIMITS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -19,7 +24,7 @@ def test_round_trip(tmp_path, partons, measure):
     loaded = irc.load_result(tmp_path / "r")
     assert loaded.summary() == result.summary() and loaded.hists == result.hists
     assert all(axis.name and axis.label for h in loaded.hists.values() for axis in h.axes)
-    assert (loaded + result).cutflow["selected"] == 400
+    assert (loaded + measure(partons[200:400], toys.spread)).cutflow["selected"] == 400
     assert [path.name for path in tmp_path.iterdir()] == ["r"]
 
 
@@ -90,3 +95,65 @@ def test_mutations_give_the_right_answer_or_a_clear_error(tmp_path):
         else:
             assert loaded.hists == right.hists and loaded.summary() == right.summary()
     assert refused > 200
+
+
+@pytest.mark.parametrize("measure", [irc.study, irc.probe, irc.tag])
+def test_jets_do_not_count_twice(partons, measure):
+    result = measure(partons[:300], "girth")
+    for other in (
+        result,
+        measure(ak.values_astype(partons.constituents[:300], "f4"), "girth"),
+        measure(partons[280:600], "girth"),
+    ):
+        with pytest.raises(irc.IRCError, match="twice"):
+            result + other
+
+
+def test_collections_do_not_add():
+    def named(seed, collection):
+        jets = toys.random_jets(9, seed=seed)
+        return irc.tag(ak.zip({f: jets[f] for f in jets.fields}, parameters={"collection": collection}), "mass")
+
+    with pytest.raises(irc.IRCError, match="FatJet and Jet"):
+        named(0, "FatJet") + named(1, "Jet")
+
+
+@pytest.mark.parametrize("kind", ["study", "probe", "tag"])
+def test_results_of_format_2_give_their_numbers(kind):
+    expected = json.loads((FIXTURES / "expected-2.json").read_text())[kind]
+    result = irc.load_result(FIXTURES / f"{kind}-2.zip")
+    found = pickle.loads(pickle.dumps(result)).summary()
+    toys.assert_close({key: found[key] for key in expected}, expected, ignore={"reason", "meaning"})
+
+
+def test_a_result_is_read_by_its_own_axes(monkeypatch):
+    before = irc.load_result(FIXTURES / "probe-2.zip").summary()
+    monkeypatch.setitem(LIMITS, "soft", replace(LIMITS["soft"], ladder=(0.5, 0.4), depths=()))
+    assert irc.load_result(FIXTURES / "probe-2.zip").summary() == before
+
+
+def test_a_probe_of_format_1_keeps_its_curves_and_asks_to_be_run_again(tmp_path):
+    result = irc.load_result(FIXTURES / "probe-1.zip")
+    found = result.summary()
+    assert found["soft"]["verdict"] == "inconclusive" and "again" in found["soft"]["reason"]
+    assert (found["soft"]["exponent"], found["collinear"]["exponent"]) == pytest.approx((1, 2), abs=0.02)
+    assert len(found["collinear"]["mean"]) == 12 and found["sensitivity"]["soft 1 GeV"]["mean_change"] > 0
+    irc.write_report(result, tmp_path)
+    assert irc.load_result(tmp_path).hists == result.hists
+
+
+def test_a_coffea_file_of_the_first_release(shared, particles):
+    output = coffea.util.load(shared / "saved/output-0.1.0.coffea")
+    assert {kind: r.summary()["cutflow"]["selected"] for kind, r in output.items()} == {
+        "probe": 120,
+        "tag": 120,
+        "study": 2000,
+    }
+    assert (output["tag"] + irc.tag(particles[1000:], "girth")).summary()["auc"]["value"] > 0.5
+
+
+def test_a_pickle_names_the_lasting_path_and_its_format(partons):
+    result = irc.tag(partons[:5], "mass")
+    assert pickle.dumps(type(result), 0).startswith(b"ccoffea_irc.measure.tag\nTagResult")
+    with pytest.raises(irc.IRCError, match="format 99"):
+        result.__setstate__(result.__getstate__() | {"version": 99})

@@ -8,8 +8,10 @@ import coffea_irc as irc
 from coffea_irc.core.boundary import as_jets
 from coffea_irc.core.clustering import exclusive_subjets, next_to_merge
 from coffea_irc.core.randomness import jet_keys
-from coffea_irc.radiation.inject import Emitter
+from coffea_irc.radiation.emitter import Emitter
 from coffea_irc.radiation.merge import merge
+from coffea_irc.radiation.single import Soft, Split
+from coffea_irc.radiation.vanishing import Halving, SoftCloud
 
 
 def emitter(jets, seed=0, **options):
@@ -56,26 +58,54 @@ def test_merged_subjets_are_fastjets_next_step():
 @pytest.mark.parametrize("theta", [0.05, 1e-8])
 def test_daughters_are_theta_apart_about_their_parent(theta):
     jets = toys.random_jets(100, (1, 1))
-    split = emitter(jets).split(theta).to_awkward()
+    split = Split(theta)(emitter(jets)).to_awkward()
     np.testing.assert_allclose(split[:, 0].deltaR(split[:, 1]), theta, rtol=1e-6)
     np.testing.assert_allclose(ak.sum(split.pt * split.eta, axis=1), (jets.pt * jets.eta)[:, 0], atol=1e-10)
 
 
-@pytest.mark.parametrize(("parents", "added"), [("hard", 1), ("any", 1), ("leading", 8)])
-def test_an_exact_split_conserves_four_momentum(parents, added):
-    jets = toys.random_jets(100, (1, 20))
-    split = emitter(jets).split(0.0, parents).to_awkward()
-    assert ak.all(ak.num(split) == ak.num(jets) + np.minimum(added, ak.num(jets)))
-    assert ak.all(split.pt[:, 1:] <= split.pt[:, :-1] * (1 + 1e-15))
+def test_exact_halves_conserve_momentum_and_direction_bit_for_bit():
+    jets = toys.random_jets(200, (1, 40))
+    split = Halving(0.0)(emitter(jets)).to_awkward()
+    added = ak.num(split) - ak.num(jets)
+    assert ak.all(added <= np.minimum(13, ak.num(jets) + 1)) and ak.all(added >= np.minimum(9, ak.num(jets) + 1))
+    assert ak.all(split.pt[:, 1:] <= split.pt[:, :-1])
+    assert [set(row) for row in (split.pz / split.px).tolist()] == [set(row) for row in (jets.pz / jets.px).tolist()]
     assert_same_momentum(split, jets)
 
 
-def test_soft_particles_cover_the_area():
-    jets = toys.random_jets(3000)
-    soft = emitter(jets, radius=0.8).soft(1e-8, 10).to_awkward()[:, -10:]
+def test_halves_and_quarters_lie_about_their_parent():
+    jets = toys.random_jets(50, (1, 1))
+    split = Halving(0.01)(emitter(jets)).to_awkward()
+    np.testing.assert_allclose((split.pt / jets.pt[:, 0]).to_numpy(), [[0.5, 0.25, 0.25]] * 50)
+    np.testing.assert_allclose(split[:, 1].deltaR(split[:, 2]), 0.01)
+    np.testing.assert_allclose(ak.sum(split.pt * split.eta, axis=1), (jets.pt * jets.eta)[:, 0], atol=1e-10)
+
+
+def test_a_soft_particle_covers_the_area():
+    jets = toys.random_jets(10_000)
+    soft = Soft(1e-3)(emitter(jets, radius=0.8)).to_awkward()[:, -1]
+    np.testing.assert_allclose(soft.pt, 1e-3)
+    area = soft.deltaR(ak.sum(jets, axis=1)).to_numpy() ** 2 / 0.64
+    np.testing.assert_allclose(np.quantile(area, [0.1, 0.5, 0.9, 1]), [0.1, 0.5, 0.9, 1], atol=0.015)
+
+
+def test_the_cloud_looks_everywhere():
+    jets = toys.random_jets(500)
+    soft = SoftCloud(1e-8)(emitter(jets, radius=0.8)).to_awkward()
+    assert ak.all(ak.num(soft) == ak.num(jets) + 23)
+    soft, axis, hardest = soft[:, -23:], ak.sum(jets, axis=1), ak.firsts(jets[ak.argsort(-jets.pt)])
     np.testing.assert_allclose(ak.sum(soft.pt, axis=1), 1e-8 * ak.sum(jets.pt, axis=1))
-    area = ak.flatten(soft.deltaR(ak.sum(jets, axis=1))).to_numpy() ** 2 / 0.64
-    np.testing.assert_allclose(np.quantile(area, [0.1, 0.5, 0.9, 1]), [0.1, 0.5, 0.9, 1], atol=0.01)
+    a, b = ak.unzip(ak.combinations(soft, 2))
+    for found in (soft.deltaR(axis) > 0.7, soft.deltaR(axis) < 0.003, soft.deltaR(hardest) < 0.003):
+        assert ak.mean(ak.any(found, axis=1)) > 0.65
+    assert ak.all(ak.any(a.deltaR(b) == 0, axis=1))
+
+
+def test_pileup_weights_stay_with_their_momentum():
+    jets = toys.polar([[500.0, 1e-3]] * 200, np.linspace(-2, 2, 200), 0.0, puppiWeight=[[0.9, 0.01]] * 200)
+    for emission, more in ((Split(0.05), 0), (Halving(0.01), 0), (Soft(1.0), 1)):
+        after = emission(emitter(jets)).to_awkward()
+        np.testing.assert_allclose(ak.sum(after.pt / after.puppiWeight, axis=1), 500 / 0.9 + 0.1 + more)
 
 
 def test_random_numbers_follow_the_seed_and_the_jet_alone():
@@ -88,7 +118,7 @@ def test_random_numbers_follow_the_seed_and_the_jet_alone():
 def test_field_policies():
     jets = toys.polar([[1000.0, 1e-9]] * 400, np.linspace(-2, 2, 400), 0.0, charge=[[1, -1]] * 400)
     softer = {
-        p: emitter(jets, policy=p).split(0.01).to_awkward().charge[:, 1] for p in ("inherit", "neutral", "sampled")
+        p: Split(0.01)(emitter(jets, policy=p)).to_awkward().charge[:, 1] for p in ("inherit", "neutral", "sampled")
     }
     assert {policy: set(values.tolist()) for policy, values in softer.items()} == {
         "inherit": {1},

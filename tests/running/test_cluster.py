@@ -101,3 +101,26 @@ def test_ctrl_c_leaves_no_output_and_no_worker(tmp_path, study, executor):
     assert (client.communicate(timeout=60)[1], client.returncode) == ("coffea-irc: interrupted\n", 130)
     assert len(family) >= 2 and not list((tmp_path / "out").iterdir())
     wait_for(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family), 20)
+
+
+@pytest.mark.parametrize("executor", ["futures", "dask"])
+def test_local_workers_share_out_the_gpus(tmp_path, partons, command, monkeypatch, executor):
+    parquet.write(tmp_path / "jets.parquet", [partons[:400]], {})
+    (tmp_path / "card.py").write_text(
+        "import os, time\ndef f(j):\n  open('card-' + os.environ['CUDA_VISIBLE_DEVICES'], 'w')\n"
+        "  time.sleep(0.1)\n  return j.pt[:, 0]"
+    )
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    done = command(
+        "tag", "jets.parquet", "--tagger", "card:f", "--executor", executor, "--workers", 2, "--chunksize", 20
+    )
+    assert done.returncode == 0 and "Merging" not in done.stdout
+    assert sorted(path.name for path in tmp_path.glob("card-*")) == ["card-3", "card-5"]
+
+
+@pytest.mark.parametrize("executor", ["futures", "dask"])
+def test_a_worker_that_keeps_dying_is_one_line(tmp_path, partons, command, executor):
+    parquet.write(tmp_path / "jets.parquet", [partons[:10]], {})
+    (tmp_path / "fatal.py").write_text("import os\ndef f(j):\n  os._exit(1)")
+    done = command("tag", "jets.parquet", "--tagger", "fatal:f", "--executor", executor, "--workers", 1)
+    assert done.returncode == 1 and "a worker process died" in done.stderr.splitlines()[-1]

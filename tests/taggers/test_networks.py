@@ -1,19 +1,13 @@
 import pickle
-import zipfile
 
-import awkward as ak
 import numpy as np
 import pytest
 import toys
 from scipy.special import expit
 
 import coffea_irc as irc
-from coffea_irc.cli import main
-from coffea_irc.formats import parquet
-from coffea_irc.taggers import base
-from coffea_irc.taggers.engines import devices
-from coffea_irc.taggers.network import Network
-from coffea_irc.training import fit as training
+from coffea_irc.taggers.engines import cache, devices
+from coffea_irc.taggers.models.network import Network
 
 JETS = toys.random_jets(70, (1, 80))
 
@@ -40,9 +34,9 @@ def test_gpu_and_cpu_agree(particles):
 
 def test_a_model_travels_whole_and_is_built_once(particles):
     tagger = irc.load_tagger("cnn")
-    scores, engines = tagger(particles[:5]), set(map(id, base._engines.values()))
+    scores, engines = tagger(particles[:5]), set(map(id, cache._engines.values()))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(tagger))(particles[:5]), scores)
-    assert set(map(id, base._engines.values())) == engines
+    assert set(map(id, cache._engines.values())) == engines
     np.testing.assert_allclose(expit(irc.load_tagger("cnn", logits=True)(particles[:5])), scores)
 
 
@@ -99,7 +93,7 @@ def test_saved_models_with_classes_are_squashed_once(keras, tmp_path, activation
     tagger = irc.load_tagger(tmp_path / "saved", signal=[2], background=[0])
     logits = irc.jet_image(JETS).reshape(70, -1) @ model.get_weights()[0]
     (tmp_path / "saved").rename(tmp_path / "gone")
-    base._engines.clear()
+    cache._engines.clear()
     np.testing.assert_allclose(tagger(JETS)[:, 0], expit(logits[:, 2] - logits[:, 0]), atol=1e-6)
 
 
@@ -126,82 +120,7 @@ def test_a_saved_model_that_writes_files_is_refused(tmp_path):
 
 
 def test_weights_that_do_not_fit_never_reach_the_kernel(tmp_path):
-    network = irc.load_tagger("cnn").network
+    network = irc.load_tagger("cnn").model.network
     Network(network.layers, network.weights, True, irc.Imaging(60)).save(tmp_path / "bad.npz")
     with pytest.raises(irc.IRCError, match="do not fit"):
         irc.load_tagger(tmp_path / "bad.npz", engine="sparse")(JETS)
-
-
-@pytest.fixture
-def labelled(tmp_path, particles):
-    parquet.write(tmp_path / "jets.parquet", [particles[:1200]], {})
-    return str(tmp_path / "jets.parquet")
-
-
-def test_training_learns_and_resumes(tmp_path, labelled, particles, monkeypatch):
-    fit, started = training._fit, []
-
-    def interrupted_once(*arguments):
-        started.append(arguments[3])
-        if len(started) == 2:
-            raise KeyboardInterrupt
-        return fit(*arguments)
-
-    monkeypatch.setattr(training, "_fit", interrupted_once)
-    arguments = [
-        "train",
-        labelled,
-        "--members",
-        "2",
-        "--epochs",
-        "4",
-        "--batch",
-        "32",
-        "--out",
-        str(tmp_path / "two.npz"),
-    ]
-    assert (main(arguments), main(arguments), started) == (130, 0, [0, 1, 1])
-    auc = irc.tag(particles[1200:], tmp_path / "two.npz").summary()["auc"]["members"]
-    assert min(auc) > 0.8 and auc[0] != auc[1]
-    assert not any("optimizer" in name for name in zipfile.ZipFile(tmp_path / "two.npz").namelist())
-
-
-def test_the_consistency_loss_calms_the_network(tmp_path, labelled, particles):
-    jets, relative = particles.constituents[1200:], []
-    for strength in ("0", "3"):
-        out = tmp_path / f"{strength}.npz"
-        assert (
-            main(
-                [
-                    "train",
-                    labelled,
-                    "--robust",
-                    "--strength",
-                    strength,
-                    "--epochs",
-                    "4",
-                    "--batch",
-                    "32",
-                    "--out",
-                    str(out),
-                ]
-            )
-            == 0
-        )
-        tagger = irc.load_tagger(out, logits=True)
-        relative.append(np.std(tagger(irc.augment(jets, 99)) - tagger(jets)) / np.std(tagger(jets)))
-    assert tagger.imaging.bilinear and relative[1] < 0.8 * relative[0]
-
-
-def test_a_dead_network_is_never_saved(tmp_path, labelled, capsys, monkeypatch):
-    monkeypatch.setattr(training, "MAX_RESTARTS", 1)
-    assert main(["train", labelled, "--learning-rate", "1e30", "--epochs", "2", "--out", str(tmp_path / "n.npz")]) == 1
-    output = capsys.readouterr()
-    assert "starting again" in output.out and "lower --learning-rate" in output.err
-    assert not (tmp_path / "n.npz").exists()
-
-
-def test_training_needs_both_labels(tmp_path, particles, capsys):
-    parquet.write(tmp_path / "top.parquet", [ak.to_packed(particles[particles.label == 1][:50])], {})
-    assert main(["train", str(tmp_path / "top.parquet"), "--out", str(tmp_path / "n.npz")]) == 1
-    assert "both signal (1) and background (0)" in capsys.readouterr().err

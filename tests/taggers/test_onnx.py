@@ -8,6 +8,7 @@ import toys
 from scipy.special import expit
 
 import coffea_irc as irc
+from coffea_irc.taggers.engines import cache
 
 JETS = toys.random_jets(120, (3, 30))
 LENGTH = 48
@@ -78,3 +79,60 @@ def test_missing_and_broken_files(tmp_path):
     (tmp_path / "preprocess.json").unlink()
     with pytest.raises(irc.IRCError, match="pass preprocess="):
         irc.load_tagger(path)
+
+
+def custom(folder, graph, variable="part_pt", initializer=None, **side):
+    folder.mkdir(exist_ok=True)
+    parsed = onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 11]> ' + graph)
+    if initializer is not None:
+        parsed.graph.initializer.append(onnx.numpy_helper.from_array(initializer, "w"))
+    onnx.save(parsed, folder / "model.onnx", **side)
+    group = {"var_names": [variable], "var_length": LENGTH, "var_infos": {variable: {}}}
+    (folder / "preprocess.json").write_text(json.dumps({"input_names": ["x"], "x": group}))
+    return folder
+
+
+SUM = "ReduceSum <axes = [2], keepdims = 0>"
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        f"g (float[4, 1, P] x) => (float[4, 1] y) {{ y = {SUM} (x) }}",
+        f"g (double[N, 1, P] x) => (double[N, 1] y) {{ y = {SUM} (x) }}",
+        f"g (float[N, 1, P] x) => (float[N, 1] y) {{ s = {SUM} (x) c = Constant <value = int64[2] {{1, 1}}> () y = Reshape (s, c) }}",
+    ],
+)
+def test_fixed_and_falsely_dynamic_batches_and_other_types(tmp_path, graph):
+    np.testing.assert_allclose(
+        irc.load_tagger(custom(tmp_path, graph))(JETS[:9])[:, 0], ak.sum(JETS.pt[:9], axis=1), rtol=1e-5
+    )
+
+
+def test_side_files_are_the_models_own_and_travel(tmp_path, monkeypatch):
+    graph = f"g (float[N, 1, {LENGTH}] x) => (float[N, 1] y) {{ f = Flatten (x) y = MatMul (f, w) }}"
+    side = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
+    one, two = (custom(tmp_path / str(k), graph, initializer=np.full((LENGTH, 1), k, "f4"), **side) for k in (1, 2))
+    monkeypatch.chdir(two)
+    tagger = irc.load_tagger(one)
+    (one / "weights").unlink()
+    cache._engines.clear()
+    np.testing.assert_allclose(tagger(JETS)[:, 0], ak.sum(JETS.pt, axis=1), rtol=1e-5)
+    assert tagger.digest != irc.load_tagger(two).digest
+
+
+def test_saturated_probabilities_do_not_vouch_for_trimming(tmp_path):
+    path = model(tmp_path, ["part_mask", "part_pt"], "ReduceMean", pad=3)
+    config = json.loads((tmp_path / "preprocess.json").read_text())
+    config["points"]["var_infos"] = {"part_mask": {"norm_factor": 30, "pad": 25}, "part_pt": {"norm_factor": 0}}
+    (tmp_path / "preprocess.json").write_text(json.dumps(config))
+    found = irc.load_tagger(path, signal="top", logits=True)(JETS)[:, 0]
+    np.testing.assert_allclose(found, 25 + 5 * ak.num(JETS) / LENGTH, rtol=1e-5)
+
+
+def test_a_carried_input_that_is_kinematic_follows_the_emission(tmp_path):
+    graph = f"g (float[N, 1, P] x) => (float[N, 1] y) {{ y = {SUM} (x) }}"
+    tagger = irc.load_tagger(custom(tmp_path, graph, "jet_pfcand_pt_log"), carry=["jet_pfcand_pt_log"])
+    assert irc.probe(ak.with_field(JETS, np.log(JETS.pt), "jet_pfcand_pt_log"), tagger).limit("soft")["plateau"] > 100
+    with pytest.raises(irc.IRCError, match="no emission"):
+        irc.probe(JETS, tagger, inputs={"jet_pfcand_pt_log": np.log(JETS.pt)})

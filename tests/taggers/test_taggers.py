@@ -1,7 +1,4 @@
-import functools
 import pickle
-from types import SimpleNamespace
-from unittest.mock import MagicMock
 
 import awkward as ak
 import numpy as np
@@ -9,7 +6,6 @@ import pytest
 import toys
 
 import coffea_irc as irc
-from coffea_irc.taggers.engines import devices
 
 JETS = toys.random_jets(40)
 
@@ -23,12 +19,6 @@ def test_a_callable_gets_sorted_float64_vectors_and_its_inputs():
     assert irc.load_tagger(tagger)(ak.values_astype(JETS, "f4"), vertices=vertices)[:, 0].tolist() == list(range(1, 41))
     result = irc.probe(JETS, tagger, inputs={"vertices": vertices})
     assert not result.limit("soft")["mean"].any() and result.tagger["fingerprint"]
-
-
-def test_stored_positions_are_recomputed():
-    stale = ak.with_field(JETS, 0.0, "dphi")
-    found = irc.load_tagger(lambda jets: ak.max(jets.dphi, axis=1))(stale)[:, 0]
-    np.testing.assert_allclose(found, ak.max(JETS.deltaphi(ak.sum(JETS, axis=1)), axis=1))
 
 
 @pytest.mark.parametrize(
@@ -104,28 +94,3 @@ def test_loading_errors_say_what_to_pass(tmp_path):
             irc.load_tagger(source)
     with pytest.raises(irc.IRCError, match="does not take the option signal"):
         irc.load_tagger("mass", signal=["top"])
-
-
-def test_a_callable_is_known_by_its_scores():
-    def scaled(jets, factor):
-        return factor * toys.mass(jets)
-
-    a, again, b = (irc.tag(JETS, functools.partial(scaled, factor=f)) for f in (1, 1, 1.0001))
-    assert (a + again).cutflow["selected"] == 80
-    with pytest.raises(irc.IRCError, match="different taggers"):
-        a + b
-
-
-@pytest.mark.parametrize("gpus", [[], ["a", "b"]])
-def test_device_choice(monkeypatch, gpus):
-    tf = SimpleNamespace(config=MagicMock())
-    tf.config.get_visible_devices.return_value = gpus
-    monkeypatch.setattr(devices, "has_gpu_driver", lambda: True)
-    monkeypatch.setattr(devices, "tensorflow", lambda: tf)
-    devices.configure(tf)
-    assert [call.args for call in tf.config.experimental.set_memory_growth.call_args_list] == [
-        (gpu, True) for gpu in gpus
-    ]
-    tf.config.experimental.enable_tensor_float_32_execution.assert_called_once_with(False)
-    assert irc.load_tagger("cnn").device == ("GPU (TensorFlow)" if gpus else "CPU (sparse engine)")
-    assert irc.load_tagger("cnn", engine="sparse").device == "CPU (sparse engine)"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
 
 from coffea_irc.cli.parser import build
 from coffea_irc.core.errors import IRCError
+from coffea_irc.measure.kinds import KINDS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -16,9 +18,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Batch systems end a job with SIGTERM: clean up as after Ctrl-C.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        from coffea_irc.cli import commands  # late, so that --help need not wait for the scientific libraries
-
-        return getattr(commands, options.command)(options) or 0
+        # Imported late, so that --help need not wait for the scientific libraries.
+        function = "measuring:measure" if options.command in KINDS else f"commands:{options.command}"
+        return pkgutil.resolve_name(f"coffea_irc.cli.{function}")(options) or 0
     except (IRCError, OSError) as error:
         print(f"coffea-irc: error: {error}", file=sys.stderr)
         return 1

@@ -1,4 +1,4 @@
-"""Each command: from parsed options to the library's calls."""
+"""The commands that measure nothing: from parsed options to the library's calls."""
 
 from __future__ import annotations
 
@@ -6,84 +6,36 @@ from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from coffea_irc.core.errors import IRCError
-from coffea_irc.core.settings import NO_CUTS, PAPER_CUTS, Cuts, Imaging
-
-if TYPE_CHECKING:
-    from coffea_irc.measure.result import Result
+from coffea_irc.core.settings import Imaging
 
 # Each command imports what it needs, since no command needs all.
 
 
-def _given(options: Namespace, names: Iterable[str]) -> dict[str, Any]:
+def given(options: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Those of these options that the user has set."""
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
 
 
-def _settings(options: Namespace, kind: Any) -> dict[str, Any]:
-    return _given(options, (field.name for field in fields(kind)))
+def settings_in(options: Namespace, kind: Any) -> dict[str, Any]:
+    """The options that set fields of this dataclass."""
+    return given(options, (field.name for field in fields(kind)))
 
 
-def _measure(options: Namespace, kind: Any, bundled: Path | None, cuts: Cuts, **settings: Any) -> list[Result]:
-    from coffea_irc.formats.sources import expand
-    from coffea_irc.report.folder import check_out
-    from coffea_irc.running.run import Running, run
-    from coffea_irc.taggers.loading import load_taggers
-
-    cuts = replace(cuts, **_settings(options, Cuts))
-    measurement = kind(**_settings(options, kind), **settings, cuts=None if cuts == NO_CUTS else cuts)
-    datasets = expand(options.files or bundled)
-    model = _given(options, ("signal", "background", "logits", "carry", "preprocess", "engine"))
-    if grid := _settings(options, Imaging):
-        model["imaging"] = Imaging(**grid)
-    taggers = load_taggers(options.tagger or ["cnn"], model)
-    how = Running(**_settings(options, Running))
-    check_out(options.out, kind.result.kind, [(name, tagger.name) for name in datasets for tagger in taggers])
-    if how.scheduler and not how.scratch:
-        how = replace(how, scratch=options.out.resolve())  # likelier than our temporary folder to be on a shared disk
-    results = run(measurement, taggers, datasets, options.jets, how)
-    _write(results, options.out)
-    return [result for found in results.values() for result in found]
-
-
-def _write(results: Any, out: Path) -> None:
+def write(results: Any, out: Path) -> None:
+    """The output folder, and the short account in the terminal."""
     from coffea_irc.report import folder, terminal
 
     terminal.show(folder.write_report(results, out), out / folder.PAGE)
 
 
-def study(options: Namespace) -> None:
-    """The paper's test."""
-    from coffea_irc.measure.study import BINS, Study
-    from coffea_irc.samples.bundled import PARTICLES, PARTONS
-
-    bins = {name: edges for name in BINS if (edges := getattr(options, f"{name}_bins"))}
-    _measure(options, Study, PARTICLES if options.subjets else PARTONS, PAPER_CUTS, bins=bins)
-
-
-def probe(options: Namespace) -> int:
-    """The verdict."""
-    from coffea_irc.measure.probe import LIMITS, Probe
-    from coffea_irc.samples.bundled import PARTICLES
-
-    results: list[Any] = _measure(options, Probe, PARTICLES, NO_CUTS)
-    failing = {"unsafe", options.fail_on} if options.fail_on else set()
-    return 3 if any(result.limit(name)["verdict"] in failing for result in results for name in LIMITS) else 0
-
-
-def tag(options: Namespace) -> None:
-    """Scores and ROC curves."""
-    from coffea_irc.measure.tag import Tag
-
-    _measure(options, Tag, None, NO_CUTS)
-
-
 def report(options: Namespace) -> None:
     """Saved results, added and drawn."""
-    from coffea_irc.report.folder import gather
+    from coffea_irc.report.gather import gather
 
-    _write(gather(options.results), options.out)
+    write(gather(options.results), options.out)
 
 
 def convert(options: Namespace) -> None:
@@ -95,7 +47,7 @@ def convert(options: Namespace) -> None:
     out = options.out or Path(Path(options.files[0].removesuffix(".gz")).stem + ".parquet")
     if out.exists() and not (out.suffix == ".parquet" and "converted_from" in parquet.metadata(out)):
         raise IRCError(f"{out} exists, and was not written by convert; choose another --out")
-    tables = iterate(options.files, options.jets, max_jets=options.max_jets)
+    tables = iterate(options.files, options.jets, max_jets=options.max_jets, unit=options.unit)
     jets = parquet.write(
         out, tables, {"converted_from": [Path(name).name for name in options.files], "versions": versions()}
     )
@@ -104,8 +56,8 @@ def convert(options: Namespace) -> None:
 
 def generate(options: Namespace) -> None:
     """One sample, or those of the manifest."""
+    from coffea_irc.core.machine import cores
     from coffea_irc.samples import generate as samples
-    from coffea_irc.taggers.engines.devices import cores
 
     if options.process == "all":
         known = samples.manifest()
@@ -127,7 +79,7 @@ def train(options: Namespace) -> None:
 
     recipe = replace(RECIPES[options.recipe], **(ROBUST if options.robust else {}))
     recipe = replace(
-        recipe, **_settings(options, recipe), imaging=replace(recipe.imaging, **_settings(options, Imaging))
+        recipe, **settings_in(options, recipe), imaging=replace(recipe.imaging, **settings_in(options, Imaging))
     )
     data = training_jets(options.files, options.validation, options.max_jets)
     fit.train(

@@ -6,18 +6,12 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from coffea_irc.measure.arguments import COUNT, Command
+from coffea_irc.measure.kinds import KINDS, part
+
 FILES = "files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT or the top reference set's HDF5"
 RANGE: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH")}
-
-
-def positive(text: str) -> int:
-    """A whole number above zero."""
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
-
-
-COUNT: dict[str, Any] = {"type": positive, "metavar": "N"}
+UNIT: dict[str, Any] = {"choices": ["MeV", "GeV", "TeV"], "help": "of the stored momenta (default: GeV, if plausible)"}
 
 
 def build() -> argparse.ArgumentParser:
@@ -36,19 +30,9 @@ def build() -> argparse.ArgumentParser:
             name, help=purpose, description=purpose, epilog=epilog, formatter_class=parser.formatter_class
         )
 
-    _study(
-        command("study", "the merged/unmerged test of arXiv:1806.01263", "events.lhe.gz --tagger cnn --out irc-study")
-    )
-    _probe(
-        command(
-            "probe", "a safe, unsafe or inconclusive verdict", "jets.parquet --tagger my_module:score --fail-on unsafe"
-        )
-    )
-    _tag(
-        command(
-            "tag", "score histograms, and ROC curves where jets have labels", "top/ qcd/ --tagger cnn --tagger tau32"
-        )
-    )
+    for kind in KINDS:
+        own = part(kind, "options").COMMAND
+        _measurement(command(kind, own.purpose, own.example), kind, own)
 
     report = command("report", "add saved results and draw them again", "monday/ tuesday/result.zip --out both")
     report.add_argument("results", nargs="+", type=Path, metavar="RESULT", help="saved results, or output folders")
@@ -66,12 +50,13 @@ def build() -> argparse.ArgumentParser:
     convert.add_argument("--out", "-o", type=Path, metavar="FILE", help="default: the first file's name, with .parquet")
     convert.add_argument("--jets", metavar="NAME", help="the collection, for NanoAOD and Delphes")
     convert.add_argument("--max-jets", **COUNT, help="stop after this many")
+    convert.add_argument("--unit", **UNIT)
     return parser
 
 
-def _measurement(parser: argparse.ArgumentParser, name: str, without_files: str | None, window: str) -> Any:
-    files = FILES + (f" (default: {without_files})" if without_files else "")
-    parser.add_argument("files", nargs="*" if without_files else "+", metavar="FILES", help=files)
+def _measurement(parser: argparse.ArgumentParser, name: str, own: Command) -> None:
+    files = FILES + (f" (default: {own.without_files})" if own.bundled else "")
+    parser.add_argument("files", nargs="*" if own.bundled else "+", metavar="FILES", help=files)
     parser.add_argument("--out", type=Path, default=Path(f"irc-{name}"), metavar="DIR", help="default: %(default)s")
 
     add = parser.add_argument_group("tagger").add_argument
@@ -84,6 +69,8 @@ def _measurement(parser: argparse.ArgumentParser, name: str, without_files: str 
     add("--signal", nargs="+", metavar="CLASS", help="of a multi-class model; the score is S / (S + B)")
     add("--background", nargs="+", metavar="CLASS", help="default: all other classes")
     add("--logits", action="store_true", default=None, help="score a model by ln(S / B), which does not saturate")
+    add("--outputs", choices=["probabilities", "logits"], help="what a model gives, where its values do not tell")
+    add("--signal-is-low", action="store_true", default=None, help="signal jets score low, and are tagged below a cut")
     add("--carry", nargs="+", metavar="INPUT", help="ONNX inputs to take from the particles' fields")
     add("--preprocess", type=Path, metavar="JSON", help="weaver's file, if it is not beside the ONNX model")
     add("--engine", choices=["auto", "sparse", "tensorflow"], help="for image networks (default: auto)")
@@ -91,8 +78,9 @@ def _measurement(parser: argparse.ArgumentParser, name: str, without_files: str 
 
     add = parser.add_argument_group("jets").add_argument
     add("--jets", metavar="NAME", help="the collection, for NanoAOD and Delphes")
-    add("--pt", **RANGE, help=f"jet pT window in GeV (default: {window.format('800 900')})")
-    add("--mass", **RANGE, help=f"jet mass window in GeV (default: {window.format('130 210')})")
+    add("--unit", **UNIT)
+    add("--pt", **RANGE, help=f"jet pT window in GeV (default: {own.window[0]})")
+    add("--mass", **RANGE, help=f"jet mass window in GeV (default: {own.window[1]})")
     add("--score-range", **RANGE, help="span of the score bins (default: the tagger's own, or 0 1)")
 
     add = parser.add_argument_group("running").add_argument
@@ -103,43 +91,13 @@ def _measurement(parser: argparse.ArgumentParser, name: str, without_files: str 
     add("--max-jets", **COUNT, help="read only this many per dataset")
     add("--checkpoint", type=Path, metavar="DIR", help="keep finished chunks here, and resume from them")
     add("--skip-bad-files", action="store_true", help="go on without unreadable files, and list them")
-    add("--scratch", type=Path, metavar="DIR", help="for Parquet copies of LHE and HDF5 input; workers must see it")
-    return parser.add_argument_group(name).add_argument
+    add("--scratch", type=Path, metavar="DIR", help="for Parquet copies of LHE input; workers must see it")
+    own.add_options(parser.add_argument_group(name).add_argument)
 
 
 def _grid(add: Any, of: str) -> None:
     add("--pixels", **COUNT, help=f"cells along each side {of} (default: 30)")
     add("--pitch", type=float, metavar="SIZE", help="their width in eta and phi (default: 0.1)")
-
-
-def _study(parser: argparse.ArgumentParser) -> None:
-    add = _measurement(parser, "study", "the bundled MadGraph jets", "{}")
-    add("--subjets", action="store_true", help="for jets with no gluon label: merge the closest of four kT subjets")
-    add("--threshold", type=float, metavar="Y", help="a jet is tagged above this score (default: 0.55)")
-    add("--score-bins", **COUNT, help="default: 10")
-    for variable in ("pt-rel", "delta-r", "pl-ratio"):
-        add(f"--{variable}-bins", nargs="+", type=float, metavar="EDGE", help="bin edges")
-
-
-def _probe(parser: argparse.ArgumentParser) -> None:
-    add = _measurement(parser, "probe", "the bundled top and QCD jets", "none")
-    add("--fail-on", choices=["unsafe", "inconclusive"], help="exit with status 3 on this verdict or a worse one")
-    add(
-        "--working-points", nargs="+", type=float, metavar="Y", help="thresholds at which to count flips (default: 0.5)"
-    )
-    add("--soft-pt", nargs="+", type=float, metavar="GEV", help="physical soft emissions (default: 1)")
-    add("--angles", nargs="+", type=float, metavar="THETA", help="physical splittings (default: 0.01 0.05)")
-    add("--radius", type=float, metavar="R", help="of the area that soft particles cover (default: 1.0)")
-    add(
-        "--fields", choices=["sampled", "inherit", "neutral"], help="charge and PID of new particles (default: sampled)"
-    )
-    add("--seed", type=int, metavar="N", help="default: 0")
-
-
-def _tag(parser: argparse.ArgumentParser) -> None:
-    add = _measurement(parser, "tag", None, "none")
-    add("--threshold", type=float, metavar="Y", help="a jet is tagged above this score (default: 0.55)")
-    add("--scores", dest="keep_scores", action="store_true", help="also write each jet's scores to scores.parquet")
 
 
 def _generate(parser: argparse.ArgumentParser) -> None:

@@ -1,8 +1,8 @@
-"""The one way in for users' jets: check them, drop None and padding, convert to float64."""
+"""The one way in for users' arrays: jets, and the weights, labels and inputs that go with them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,41 +11,16 @@ import numpy as np
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, offsets_of
+from coffea_irc.core.particles import check_unit, clean, column_of, gev_per, lengths
+from coffea_irc.core.sample import Sample, jet_name
 
-MAX_CONSTITUENTS = 10_000
-UNLABELLED = -1
-
-# The names that the vector library knows, in order of preference.
-TRANSVERSE = (("px", "py"), ("pt", "phi"), ("rho", "phi"), ("x", "y"))
-LONGITUDINAL = ("pz", "eta", "z")
-ENERGY, MASS = ("E", "e", "energy", "t"), ("mass", "m", "M", "tau")
-TEMPORAL = (*ENERGY[:3], *MASS, "t")
-# A stored copy of any of these would shadow the vector's own and go stale after an emission.
-COORDINATES = {*LONGITUDINAL, *TEMPORAL, "p", "et", "mt", "theta", "rapidity"}.union(*TRANSVERSE)
+# No particle has these, so records that do are whole jets.
+JET_FIELDS = {"area", "jetId", "msoftdrop", "nConstituents", "rawFactor", "hadronFlavour", "Constituents"}
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
-    """Jets in one flat list, empty ones included, with what is known about each."""
-
-    jets: Jets
-    weights: Array
-    labels: Array | None  # 1 signal, 0 background, or UNLABELLED
-    rows: Array  # the row of the input that each jet came from
-    slots: Array  # its place within that row
-    tally: Array  # events that begin with each jet, or pass without a jet just before it
-    events: int
-    nested: bool
-
-    def name(self, jet: int) -> str:
-        """How messages refer to the jet at this position."""
-        return jet_name(self.rows[jet], self.slots[jet], self.nested)
-
-    def take(self, rows: Array) -> Sample:
-        """The jets at the given positions."""
-        labels = None if self.labels is None else self.labels[rows]
-        columns = (self.rows[rows], self.slots[rows], self.tally[rows])
-        return Sample(self.jets.take(rows), self.weights[rows], labels, *columns, self.events, self.nested)
+def is_class_column(name: str) -> bool:
+    """Whether this column of a jet table tells classes apart, as in JetClass."""
+    return name == "jet_label" or name.startswith("label_")
 
 
 def as_sample(
@@ -54,142 +29,126 @@ def as_sample(
     weights: Any = None,
     labels: Any = None,
     inputs: Mapping[str, Any] | None = None,
-    fields: Collection[str] | None = None,
+    columns: Collection[str] | None = None,
     first_row: int = 0,
+    unit: str | None = None,
     keep_zeros: bool = False,
 ) -> Sample:
     """Take flat jets, event-nested jets or a jet table.
 
-    ``fields`` limits the other columns that are read. ``keep_zeros`` keeps candidates that PUPPI has weighted down to
-    nothing; it is for handing a file's content to the user, never for physics.
+    ``columns`` limits the particles' other fields that are read. ``keep_zeros`` keeps candidates that PUPPI has
+    weighted down to nothing; it is for handing a file's content to the user, never for physics.
     """
     try:
         array = ak.Array(data)
     except (TypeError, ValueError) as error:
         raise IRCError(f"jets must be an awkward array, not {type(data).__name__}; irc.read makes one") from error
-    events, tally = len(array), None
+    table: dict[str, Any] = {}
+    events = len(array)
     if "constituents" in array.fields:
-        table, array = array, array["constituents"]
-        weights = table["weight"] if weights is None and "weight" in table.fields else weights
-        labels = table["label"] if labels is None and "label" in table.fields else labels
-        if "events" in table.fields:
-            tally = _column(table["events"], 0)
-            events = int(tally.sum()) if len(table) else table.attrs.get("events", 0)
+        table = {key: array[key] for key in array.fields}
+        if "events" in table:
+            events = int(column_of(table["events"], 0).sum()) if len(array) else array.attrs.get("events", 0)
+        array = table["constituents"]
+    _check_shape(array)
+    shape = _Shape.of(array, first_row)
 
-    nested = array.ndim == 3
-    if array.ndim not in (2, 3) and len(array):
-        raise IRCError(
-            f"jets must be lists of particles (jets * var, or events * var * var), not {str(array.type)[:80]}; "
-            "irc.constituents(events, 'FatJet') gives a collection's particles"
-        )
-    per_row = _lengths(array) if nested else np.ones(len(array), np.int64)
-    rows = np.repeat(np.arange(len(array)), per_row)
-    slots = np.arange(len(rows)) - offsets_of(per_row)[rows]
+    jets = clean(ak.flatten(array, axis=1) if shape.nested else array, columns, shape.name, keep_zeros=keep_zeros)
+    if unit:
+        jets = replace(jets, p=jets.p * gev_per(unit), traits={**jets.traits, "unit": "GeV"})
+    check_unit(jets, shape.name)
+    jets = replace(jets, inputs={key: shape.per_jet(f"input {key!r}", value) for key, value in (inputs or {}).items()})
 
-    def name(jet: int) -> str:
-        return jet_name(first_row + rows[jet], slots[jet], nested)
-
-    def per_jet(what: str, values: Any) -> ak.Array:
-        values = ak.Array(values)
-        if nested and len(values) == len(array) and values.ndim > 1 and np.array_equal(_lengths(values), per_row):
-            return ak.flatten(values, axis=1)
-        if len(values) == len(array):
-            return values[rows]
-        if len(values) == len(rows):
-            return values
-        raise IRCError(f"{what} has {len(values)} values; give one per row ({len(array)}) or per jet ({len(rows)})")
-
-    def numbers(what: str, values: Any, default: float) -> Array:
-        if values is None or np.isscalar(values):
-            values = np.full(len(array), default if values is None else values)
-        values = per_jet(what, values)
-        if values.ndim != 1 or values.fields:
-            raise IRCError(f"{what} must be one number per event or per jet, not {str(values.type)[:80]}")
-        column = np.where(jets.counts > 0, _column(values, np.nan).astype(np.float64), default)
-        for bad in np.flatnonzero(~np.isfinite(column))[:1]:
-            raise IRCError(f"{name(bad)} has {column[bad]} in {what}; correct it or leave the jet out")
-        return column
-
-    jets = _clean(ak.flatten(array, axis=1) if nested else array, fields, name, keep_zeros)
-    classes = numbers("labels", labels, UNLABELLED)
-    for bad in np.flatnonzero(~np.isin(classes, (UNLABELLED, 0, 1)))[:1]:
-        raise IRCError(
-            f"{name(bad)} has the label {classes[bad]:g}; use 1 for signal, 0 for background, -1 for neither"
-        )
-    jets = replace(jets, inputs={key: per_jet(f"input {key!r}", value) for key, value in (inputs or {}).items()})
+    classes = {}
+    if labels is None:
+        labels = table.get("label")
+        classes = {key: shape.numbers(key, values) for key, values in table.items() if is_class_column(key)}
     return Sample(
         jets,
-        numbers("weights", weights, 1.0),
-        None if labels is None else classes.astype(np.int64),
-        rows + first_row,
-        slots,
-        np.diff(rows, prepend=-1) if tally is None else tally[rows],
-        events,
-        nested,
+        weights=_weights(table.get("weight", 1.0) if weights is None else weights, shape, jets),
+        labels=None if labels is None else shape.numbers("labels", labels),
+        rows=shape.rows + first_row,
+        slots=shape.slots,
+        tally=column_of(table["events"], 0)[shape.rows] if "events" in table else np.diff(shape.rows, prepend=-1),
+        events=events,
+        nested=shape.nested,
+        classes=classes,
     )
 
 
-def jet_name(row: int, slot: int, nested: bool) -> str:
-    """How messages refer to a jet. Both numbers count from 0."""
-    return f"jet {slot} of event {row}" if nested else f"jet {row}"
-
-
-def as_jets(data: Any, fields: Collection[str] | None = None) -> Jets:
+def as_jets(data: Any, columns: Collection[str] | None = None) -> Jets:
     """Only the jets of :func:`as_sample`."""
-    return as_sample(data, fields=fields).jets
+    return as_sample(data, columns=columns).jets
 
 
-def _lengths(lists: ak.Array) -> Array:
-    return _column(ak.num(lists, axis=1), 0).astype(np.int64)
-
-
-def _column(values: ak.Array, missing: float) -> Array:
-    if values.layout.is_option:
-        values = ak.fill_none(values, missing)
-    return np.asarray(ak.to_numpy(values))
-
-
-def _clean(array: ak.Array, wanted: Collection[str] | None, name: Callable[[int], str], keep_zeros: bool) -> Jets:
-    counts = _lengths(array) if len(array) else np.zeros(0, np.int64)
-    if not array.fields and not counts.any():
-        return Jets(offsets_of(counts), np.zeros((4, 0)))
-    particles = ak.flatten(array, axis=1)
-    owner = np.repeat(np.arange(len(counts)), counts)
-    p, real = _momenta(particles)
-
-    for bad in np.flatnonzero(real & ~(np.isfinite(p).all(axis=0) & (p[3] > 0)))[:1]:
-        cause = "a NaN or infinite momentum" if not np.isfinite(p[:, bad]).all() else "no positive energy and pT"
-        raise IRCError(f"{name(owner[bad])} has a particle with {cause}; correct it or leave the jet out")
-    real |= keep_zeros
-    counts = np.bincount(owner[real], minlength=len(counts))
-    for bad in np.flatnonzero(counts > MAX_CONSTITUENTS)[:1]:
-        raise IRCError(f"{name(bad)} has {counts[bad]} particles, above the limit of {MAX_CONSTITUENTS}; is it a jet?")
-
-    others = [key for key in particles.fields if key not in COORDINATES and (wanted is None or key in wanted)]
-    columns = {key: particles[key] for key in others}
-    fields = {
-        key: _column(values, 0)[real] for key, values in columns.items() if values.ndim == 1 and not values.fields
-    }
-    numeric = {key: column for key, column in fields.items() if column.dtype.kind in "biuf"}
-    return Jets(offsets_of(counts), np.compress(real, p, axis=1), numeric).sorted()
-
-
-def _momenta(particles: ak.Array) -> tuple[Array, Array]:
-    """Cartesian momenta, and which of them are particles rather than None or padding."""
-    have = set(particles.fields)
-    plane = next((pair for pair in TRANSVERSE if have.issuperset(pair)), None)
-    along, fourth = (next((key for key in keys if key in have), None) for keys in (LONGITUDINAL, TEMPORAL))
-    if plane is None or along is None:
+def _check_shape(array: ak.Array) -> None:
+    advice = "irc.constituents(events, 'FatJet') gives a collection's particles"
+    if array.ndim not in (2, 3) and len(array):
         raise IRCError(
-            f"particles need the fields (px, py, pz, E) or (pt, eta, phi, mass), but have {sorted(have)}; "
-            "irc.from_padded turns plain arrays into jets"
+            f"jets must be lists of particles (jets * var, or events * var * var), not {str(array.type)[:80]}; {advice}"
         )
-    a, b, c = (_column(particles[key], np.nan).astype(np.float64, copy=False) for key in (*plane, along))
-    d = _column(particles[fourth], np.nan).astype(np.float64, copy=False) if fourth else np.zeros_like(a)
-    with np.errstate(over="ignore", invalid="ignore"):  # the caller reports what is not finite
-        pt, px, py = (a, a * np.cos(b), a * np.sin(b)) if plane[1] == "phi" else (np.sqrt(a**2 + b**2), a, b)
-        pz = pt * np.sinh(c) if along == "eta" else c
-        # The sign of a stored mass is rounding noise; a negative pT is an error, like a negative energy.
-        energy = np.where(pt < 0, -1, d if fourth in ENERGY else np.sqrt(pt**2 + pz**2 + d**2))
-        padding = (pt == 0) & ((along == "eta") | np.isfinite(c + d))
-    return np.array([px, py, pz, energy]), ~(padding | ak.to_numpy(ak.is_none(particles[plane[0]])))
+    record = array.layout.purelist_parameter("__record__") or ""
+    if array.ndim == 2 and (record.endswith("Jet") or JET_FIELDS & set(array.fields)):
+        raise IRCError(f"these are lists of whole jets, not of their constituents; {advice}")
+
+
+def _weights(values: Any, shape: _Shape, jets: Jets) -> Array:
+    weights = shape.numbers("weights", values)
+    bad = ~np.isfinite(weights) & (jets.counts > 0)
+    if bad.any():
+        jet = int(bad.argmax())
+        raise IRCError(f"{shape.name(jet)} has {weights[jet]} in weights; correct it or leave the jet out")
+    return np.where(np.isfinite(weights), weights, 1.0)
+
+
+@dataclass(frozen=True, slots=True)
+class _Shape:
+    """How the jets lie in the rows of the user's array."""
+
+    nested: bool
+    regular: bool  # whether the type itself fixes the number of jets in a row
+    per_row: Array
+    rows: Array
+    slots: Array
+    first_row: int
+
+    @staticmethod
+    def of(array: ak.Array, first_row: int) -> _Shape:
+        nested = array.ndim == 3
+        per_row = lengths(array) if nested else np.ones(len(array), np.int64)
+        rows = np.repeat(np.arange(len(array)), per_row)
+        slots = np.arange(len(rows)) - offsets_of(per_row)[rows]
+        return _Shape(nested, _is_regular(array), per_row, rows, slots, first_row)
+
+    def name(self, jet: int) -> str:
+        return jet_name(self.first_row + self.rows[jet], self.slots[jet], self.nested)
+
+    def per_jet(self, what: str, values: Any) -> ak.Array:
+        """Flat values belong to rows, and nested ones to jets. Their lengths never decide: those vary by chunk."""
+        values = ak.Array(values)
+        advice = "for one per jet, nest them like the jets, with ak.unflatten(values, ak.num(jets))"
+        if len(values) != len(self.per_row):
+            wanted = f"event ({len(self.per_row)}) or, {advice}" if self.nested else f"jet ({len(self.per_row)})"
+            raise IRCError(f"{what} has {len(values)} values; give one per {wanted}")
+        if not self.nested or values.ndim == 1:
+            return values[self.rows]
+        matches = np.array_equal(lengths(values), self.per_row)
+        if _is_regular(values) and not (self.regular and matches):
+            return values[self.rows]  # a vector for each event
+        if not matches:
+            event = self.first_row + np.argmax(lengths(values) != self.per_row)
+            raise IRCError(f"{what} does not have one entry for each jet of event {event}; {advice}")
+        return ak.flatten(values, axis=1)
+
+    def numbers(self, what: str, values: Any) -> Array:
+        """One float for each jet; NaN for None."""
+        if np.isscalar(values):
+            values = np.full(len(self.per_row), values)
+        values = self.per_jet(what, values)
+        if values.ndim != 1 or values.fields or (column := column_of(values, np.nan)).dtype.kind not in "biuf":
+            raise IRCError(f"{what} must be one number per event or per jet, not {str(values.type)[:80]}")
+        return column.astype(np.float64)
+
+
+def _is_regular(array: ak.Array) -> bool:
+    return isinstance(array.type.content, ak.types.RegularType)

@@ -9,8 +9,8 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.core.boundary import as_jets
 from coffea_irc.core.jets import Array, Jets
+from coffea_irc.core.particles import clean
 from coffea_irc.core.quiet import silenced
 
 BLOCK = 1000  # FastJet keeps every jet's whole clustering history
@@ -34,7 +34,7 @@ def exclusive_subjets(jets: Jets, count: int) -> Jets:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "dcut and exclusive jets")  # meant for other algorithms than kT
         subjets = [_sequence(block, "kt_algorithm").exclusive_jets(n_jets=count) for block in jets.blocks(BLOCK)]
-    return replace(as_jets(ak.concatenate(subjets)), inputs=jets.inputs)
+    return replace(clean(ak.concatenate(subjets), (), str), inputs=jets.inputs, traits=jets.traits)
 
 
 def next_to_merge(subjets: Jets, count: int) -> tuple[Array, Array]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gzip
 import importlib
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -23,7 +25,10 @@ def unreadable(path: object, error: BaseException) -> FileError:
     if isinstance(error, FileNotFoundError):
         return FileError(f"{path}: no such file; check the path")
     cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
-    return FileError(f"{path}: cannot be read ({cause}). If it is damaged or cut short, copy it again")
+    # Only a checksum or an early end shows damage. A library also fails on sound files that it does not understand.
+    if isinstance(error, EOFError | zlib.error | gzip.BadGzipFile):
+        return FileError(f"{path}: is damaged or cut short ({cause}); copy it again")
+    return FileError(f"{path}: cannot be read ({cause})")
 
 
 @contextmanager

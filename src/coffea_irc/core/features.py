@@ -1,24 +1,31 @@
-"""Inputs that follow from the momenta, as JetClass and CMS define them. A jet is the sum of its particles."""
+"""Quantities that follow from the momenta, as JetClass and CMS define them. A jet is the sum of its particles."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from coffea_irc.core.jets import Array, Jets, eta_of, pt_of
 
 
-def _outward_eta(jets: Jets) -> Array:
+def outward_eta(jets: Jets) -> Array:
+    """The distance in eta from the axis, positive away from eta = 0."""
     return jets.position[0] * jets.spread(np.where(jets.total[2] >= 0, 1, -1))
 
 
-def _pt_share(jets: Jets) -> Array:
+def pt_share(jets: Jets) -> Array:
+    """Each particle's pT over the jet's."""
     return jets.pt / jets.spread(pt_of(jets.total))
 
 
-def _energy_share(jets: Jets) -> Array:
+def fractions(jets: Jets) -> Array:
+    """Each particle's pT over the scalar sum, so that they add up to 1."""
+    return jets.pt / jets.spread(jets.scalar_pt)
+
+
+def energy_share(jets: Jets) -> Array:
+    """Each particle's energy over the jet's."""
     return jets.p[3] / jets.spread(jets.total[3])
 
 
@@ -34,27 +41,12 @@ _DEFINITIONS: dict[tuple[str, ...], Callable[[Jets], Array]] = {
     ("phi",): lambda jets: np.arctan2(jets.p[1], jets.p[0]),
     ("pt_log", "logpt"): lambda jets: np.log(jets.pt),
     ("e_log", "loge"): lambda jets: np.log(jets.p[3]),
-    ("ptrel",): _pt_share,
-    ("erel",): _energy_share,
-    ("logptrel", "ptrel_log"): lambda jets: np.log(_pt_share(jets)),
-    ("logerel", "erel_log"): lambda jets: np.log(_energy_share(jets)),
-    ("deta", "etarel"): _outward_eta,
+    ("ptrel",): pt_share,
+    ("erel",): energy_share,
+    ("logptrel", "ptrel_log"): lambda jets: np.log(pt_share(jets)),
+    ("logerel", "erel_log"): lambda jets: np.log(energy_share(jets)),
+    ("deta", "etarel"): outward_eta,
     ("dphi", "phirel"): lambda jets: jets.position[1],
     ("deltaR",): lambda jets: np.hypot(*jets.position),
 }
 KINEMATIC = {name: function for names, function in _DEFINITIONS.items() for name in names}
-# CMS's networks take these from before the PUPPI weights.
-BEFORE_PUPPI = {"pt_log_nopuppi": "pt_log", "e_log_nopuppi": "e_log"}
-
-
-def kinematic(jets: Jets, name: str) -> Array:
-    """The feature of this name, without its ``part_`` or ``pfcand_``."""
-    if name in BEFORE_PUPPI:
-        return KINEMATIC[BEFORE_PUPPI[name]](jets) - np.log(jets.fields["puppiWeight"].astype(np.float64))
-    return KINEMATIC[name](jets)
-
-
-def refreshed(jets: Jets) -> Jets:
-    """A copy, safe to hand out, with stored kinematic fields recomputed: stale ones would hide an emission."""
-    fields = {name: KINEMATIC[name](jets) if name in KINEMATIC else values for name, values in jets.fields.items()}
-    return replace(jets, p=jets.p.copy(), fields={name: values.copy() for name, values in fields.items()})

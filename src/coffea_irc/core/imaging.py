@@ -11,6 +11,7 @@ import numba
 import numpy as np
 
 from coffea_irc.core.boundary import as_jets
+from coffea_irc.core.features import energy_share
 from coffea_irc.core.jets import Array, Jets, offsets_of, ranges
 from coffea_irc.core.settings import PAPER_IMAGING, Imaging
 
@@ -58,7 +59,7 @@ def jet_image(jets: Any, imaging: Imaging = PAPER_IMAGING) -> Array:
 
     Particles outside the grid are left out, and the image is not renormalised.
     """
-    return render(as_jets(jets, fields=()), imaging).dense(np.float64)
+    return render(as_jets(jets, columns=()), imaging).dense(np.float64)
 
 
 def render(jets: Jets, imaging: Imaging) -> Images:
@@ -69,7 +70,7 @@ def render(jets: Jets, imaging: Imaging) -> Images:
 
 def grid_positions(jets: Jets, imaging: Imaging) -> tuple[Array, Array, Array]:
     """Each particle's row and column, in pixels and not yet rounded down, and its energy fraction."""
-    w = jets.p[3] / jets.spread(jets.total[3])
+    w = energy_share(jets)
     eta, phi = _orient(jets.offsets, *jets.position, w, float(imaging.softening))
     return eta / imaging.pitch + imaging.pixels / 2, phi / imaging.pitch + imaging.pixels / 2, w
 

@@ -14,7 +14,10 @@ from numpy.typing import NDArray
 from vector.backends.awkward import behavior
 
 Array = NDArray[Any]
+GLUONS = (21, 9)  # the PDG numbering allows both
 COMPONENTS = ("px", "py", "pz", "E")
+# What a source tells of its jets. These are parameters of the awkward records, so that they survive any slicing.
+TRAITS = ("radius", "collection", "unit")
 
 
 def offsets_of(counts: Array) -> Array:
@@ -44,6 +47,19 @@ def delta_phi(p: Array, axis: Array) -> Array:
     return np.arctan2(axis[0] * p[1] - axis[1] * p[0], axis[0] * p[0] + axis[1] * p[1])
 
 
+def delta_r(a: Array, b: Array) -> Array:
+    """The distance in eta and phi."""
+    return np.hypot(eta_of(a) - eta_of(b), delta_phi(a, b))
+
+
+def moved(p: Array, d_eta: Array, d_phi: Array) -> Array:
+    """``p`` shifted in eta and phi at fixed pT and mass; bit for bit the same when the shift is zero."""
+    pz = p[2] * np.cosh(d_eta) + np.sqrt(pt_of(p) ** 2 + p[2] ** 2) * np.sinh(d_eta)
+    cos, sin = np.cos(d_phi), np.sin(d_phi)
+    energy = np.sqrt(np.maximum(p[3] ** 2 + (pz - p[2]) * (pz + p[2]), 0))
+    return np.array([p[0] * cos - p[1] * sin, p[0] * sin + p[1] * cos, pz, energy])
+
+
 def mass_of(p: Array) -> Array:
     """Invariant mass; 0 where rounding has left E below p."""
     return np.sqrt(np.maximum(p[3] ** 2 - p[0] ** 2 - p[1] ** 2 - p[2] ** 2, 0))
@@ -64,12 +80,16 @@ class Jets:
         p: ``(4, particles)``: px, py, pz, E in GeV.
         fields: Other columns, one value per particle.
         inputs: Arrays with one row per jet, which emissions leave alone.
+        traits: Those of ``TRAITS`` that are known.
+        formulas: For fields that follow from the momenta, a column per jet that says how; see ``derived``.
     """
 
     offsets: Array
     p: Array
     fields: Mapping[str, Array] = field(default_factory=dict)
     inputs: Mapping[str, ak.Array] = field(default_factory=dict)
+    traits: Mapping[str, Any] = field(default_factory=dict)
+    formulas: Mapping[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -88,6 +108,11 @@ class Jets:
     def pt(self) -> Array:
         """Each particle's pT."""
         return pt_of(self.p)
+
+    @cached_property
+    def scalar_pt(self) -> Array:
+        """The sum of each jet's particle pT, which momentum fractions refer to."""
+        return self.sum(self.pt)
 
     @cached_property
     def total(self) -> Array:
@@ -113,8 +138,17 @@ class Jets:
     def take(self, rows: Array) -> Jets:
         """The jets at the given row numbers."""
         counts = self.counts[rows]
-        chosen = self._gather(offsets_of(counts), ranges(self.offsets[rows], counts))
-        return replace(chosen, inputs={name: values[rows] for name, values in self.inputs.items()})
+        return replace(
+            self._gather(offsets_of(counts), ranges(self.offsets[rows], counts)),
+            inputs={name: values[rows] for name, values in self.inputs.items()},
+            formulas={name: values[:, rows] for name, values in self.formulas.items()},
+        )
+
+    def spaced(self, filled: Array) -> Jets:
+        """These jets in the rows where ``filled`` is set, and empty ones in the others."""
+        counts = np.zeros(len(filled), np.int64)
+        counts[filled] = self.counts
+        return Jets(offsets_of(counts), self.p, self.fields, traits=self.traits)
 
     def blocks(self, size: int) -> Iterator[Jets]:
         """The jets, at most ``size`` at a time."""
@@ -133,11 +167,10 @@ class Jets:
             fields: ``(jets, k)`` values for each field.
             remove: Particle indices.
         """
-        pool = Jets(
-            self.offsets,
-            np.concatenate((self.p, p.reshape(4, -1)), axis=1),
-            {name: np.concatenate((values, fields[name].ravel())) for name, values in self.fields.items()},
-            self.inputs,
+        pool = replace(
+            self,
+            p=np.concatenate((self.p, p.reshape(4, -1)), axis=1),
+            fields={name: np.concatenate((values, fields[name].ravel())) for name, values in self.fields.items()},
         )
         pt = np.concatenate((self.pt, pt_of(p).ravel()))
         keep = pt > 0
@@ -147,7 +180,12 @@ class Jets:
         return pool._gather(offsets, _by_falling_pt(offsets, pt, index))
 
     def _gather(self, offsets: Array, index: Array) -> Jets:
-        return Jets(offsets, self.p.take(index, axis=1), {k: v[index] for k, v in self.fields.items()}, self.inputs)
+        fields = {name: values[index] for name, values in self.fields.items()}
+        return replace(self, offsets=offsets, p=self.p.take(index, axis=1), fields=fields)
+
+    def copy(self) -> Jets:
+        """The same jets in arrays of their own, which a user's function may write to."""
+        return replace(self, p=self.p.copy(), fields={name: values.copy() for name, values in self.fields.items()})
 
     def nest(self, content: Array | ak.contents.Content) -> ak.Array:
         """A per-particle column as ``jets * var``."""
@@ -159,7 +197,7 @@ class Jets:
         records = ak.contents.RecordArray(
             [ak.contents.NumpyArray(column) for column in columns.values()],
             list(columns),
-            parameters={"__record__": "Momentum4D"},
+            parameters={"__record__": "Momentum4D", **self.traits},
         )
         return ak.Array(self.nest(records), behavior=behavior)
 

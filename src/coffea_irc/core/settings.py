@@ -6,38 +6,47 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from coffea_irc.core.errors import IRCError
 
 Range = tuple[float, float]
+ANYTHING = (-math.inf, math.inf)
 
 
 def checked_range(name: str, value: Any) -> Range:
-    """``value`` as a pair of floats, low before high."""
-    if len(value) != 2 or not value[0] < value[1]:
-        raise IRCError(f"{name} must be (low, high) with low < high, not {value}")
-    return float(value[0]), float(value[1])
+    """``value`` as a pair of floats, low before high. An end that is None is open."""
+    if np.shape(value) == (2,):
+        low, high = (open_end if end is None else float(end) for end, open_end in zip(value, ANYTHING, strict=True))
+        if low < high:
+            return low, high
+    raise IRCError(f"{name} must be (low, high) with low < high, not {value}")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, init=False)
 class Cuts:
-    """A window in jet pT and mass, in GeV, ends included. ``None`` leaves a quantity uncut."""
+    """A window in jet pT and mass, in GeV, ends included. A quantity that is not named, or an end of None, is not cut.
 
-    pt: Range | None = (800.0, 900.0)
-    mass: Range | None = (130.0, 210.0)
+    ``Cuts()``, with neither, is the paper's window: a pT of 800 to 900 and a mass of 130 to 210.
+    """
 
-    def __post_init__(self) -> None:
-        for name in ("pt", "mass"):
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, checked_range(f"the {name} window", getattr(self, name)))
+    pt: Range | None
+    mass: Range | None
+
+    def __init__(self, pt: Any = ..., mass: Any = ...) -> None:
+        if pt is ... and mass is ...:
+            pt, mass = (800, 900), (130, 210)
+        for name, window in (("pt", pt), ("mass", mass)):
+            uncut = window is None or window is ...
+            object.__setattr__(self, name, None if uncut else checked_range(f"the {name} window", window))
 
     def accepts(self, pt: Any, mass: Any) -> Any:
         """Whether each jet is inside the window."""
-        return within(pt, self.pt) & within(mass, self.mass)
+        return _within(pt, self.pt) & _within(mass, self.mass)
 
 
-def within(value: Any, window: Range | None) -> Any:
-    """Whether each value is inside ``window``."""
-    low, high = window or (-math.inf, math.inf)
+def _within(value: Any, window: Range | None) -> Any:
+    low, high = window or ANYTHING
     return (value >= low) & (value <= high)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from operator import getitem
 from typing import Any
@@ -22,7 +23,7 @@ def flat_name(key: str) -> str:
     return key.rsplit("/", 1)[-1].replace(".", "_")
 
 
-def of_events(events: Any, collections: Sequence[str]) -> Branches:
+def of_events(events: Any, collections: Iterable[str]) -> Branches:
     """The top-level columns of ``events``, and those inside the given collections."""
     branches = {flat_name(key): partial(getitem, events, key) for key in events.fields}
     for name in set(collections) & set(events.fields):
@@ -71,6 +72,8 @@ def flat(column: ak.Array) -> Array:
     return np.asarray(ak.to_numpy(ak.flatten(column, axis=None)))
 
 
-def lengths(column: ak.Array) -> Array:
-    """The length of each list; 0 for None."""
-    return flat(ak.fill_none(ak.num(column, axis=1), 0)).astype(np.int64)
+def traits_of(collection: str, radius: float | None = None) -> dict[str, Any]:
+    """What a collection's name tells of its jets: in ``JetPUPPIAK8`` or ``AK15Puppi``, the radius."""
+    if stated := re.search(r"(?:AK|CA|KT)(\d\d?)(?!\d)", collection):
+        radius = int(stated[1]) / 10
+    return {"collection": collection} | ({"radius": radius} if radius else {})

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any
 
 import awkward as ak
 import numpy as np
 
-from coffea_irc.core.boundary import COORDINATES
 from coffea_irc.core.errors import IRCError
-from coffea_irc.formats import delphes, nanoaod
-from coffea_irc.formats.branches import Branches, compute, fields_of, of_events
+from coffea_irc.core.sample import Sample
+from coffea_irc.formats import delphes, nanoaod, rows
+from coffea_irc.formats.branches import Branches, fields_of, of_events
+from coffea_irc.formats.partons import PARTONS
+from coffea_irc.formats.request import Request, Source
 
-PARTONS = "LHEPart"
 LARGE_JETS = ("FatJet", "JetPUPPIAK8")
-QCD_FROM = {"label_QCD": 1, "jet_label": 161}  # the lowest value that means QCD, in JetClass and JetClass-II
 
 
 def constituents(events: Any, collection: str = "FatJet", *, fields: Collection[str] | None = None) -> Any:
     """The particles of a jet collection: ``events * var jets * var Momentum4D``.
 
-    Takes NanoAOD v15, PFNano (PUPPI-weighted; ``GenJet`` and ``GenJetAK8`` too) and Delphes, before or after masks on
-    events and jets. ``fields`` names the candidates' other fields to read; the default is all of them.
+    Takes NanoAOD v15, PFNano (``GenJet`` and ``GenJetAK8`` too) and Delphes, before or after masks on events and jets.
+    Momenta have PUPPI weights if the jets were clustered with them. ``fields`` names the candidates' other fields to
+    read; the default is all of them.
     """
     if not isinstance(collection, str):
         raise IRCError("give the collection by name and mask the result: irc.constituents(events, 'FatJet')[mask]")
@@ -30,7 +32,7 @@ def constituents(events: Any, collection: str = "FatJet", *, fields: Collection[
 
 
 def partons(events: Any) -> Any:
-    """The jets of NanoAOD's ``LHEPart``: one per hadronic top or, in an event with no top record, all final partons."""
+    """The jets of NanoAOD's ``LHEPart``: each hadronic top or, with no top record, partons that are one jet."""
     return nanoaod.partons(of_events(events, [PARTONS]))
 
 
@@ -38,51 +40,43 @@ def branches_for(events: Any, collection: str | None) -> Branches:
     """The columns of ``events`` that the jets of ``collection`` may need."""
     names = [collection] if collection else [*LARGE_JETS]
     linked = [table for name in names for links, _, source in nanoaod.layouts(name) for table in (links, source)]
-    return of_events(events, [*names, *linked, *delphes.RECONSTRUCTED, *delphes.GENERATED, PARTONS, "part"])
+    is_delphes = any("Constituents" in events[name].fields for name in names if name in events.fields)
+    return of_events(events, events.fields if is_delphes else [*names, *linked, PARTONS, "part"])
 
 
-def has_jet_rows(branches: Collection[str]) -> bool:
-    """Whether each row is one jet, with its particles in ``part_*``."""
-    return "part_px" in branches or "part_pt" in branches
-
-
-def find_jets(branches: Branches, collection: str | None, fields: Collection[str] | None, *, maskable: bool) -> Any:
-    """A jet table where rows are jets, else the nested jets of ``collection``; by default the large-radius ones."""
-    if has_jet_rows(branches):
-        return _table(branches, fields)
+def find_jets(branches: Branches, request: Request, *, maskable: bool, traits: Mapping[str, Any] | None = None) -> Any:
+    """A jet table where rows are jets, else the nested jets of the requested collection."""
+    if rows.has_jet_rows(branches):
+        request.expect_only((traits or {}).get("collection"))
+        return rows.table(branches, request.columns, traits or {})
+    collection = request.collection or (PARTONS if request.partons else None)
     if collection == PARTONS:
         return nanoaod.partons(branches)
     collection = collection or next((name for name in LARGE_JETS if fields_of(branches, name)), None)
     if collection is None:
         raise IRCError("found neither part_px columns nor a FatJet collection; name the collection (--jets NAME)")
-    return _constituents(branches, collection, fields, maskable=maskable)
+    return _constituents(branches, collection, request.columns, maskable=maskable)
 
 
-def event_weights(branches: Branches) -> Any:
-    """The generator's weights, where the file has them."""
+def sample_of(
+    branches: Branches, source: Source, request: Request, first_row: int, traits: Mapping[str, Any] | None = None
+) -> Sample:
+    """One block of a file's columns, with the weights and labels that the file has."""
+    if not rows.has_jet_rows(branches):
+        jets = find_jets(branches, request, maskable=False)
+        return request.sample(jets, first_row, weights=_event_weights(branches), keep_zeros=request.keep_zeros)
+    length = len(branches["part_px" if "part_px" in branches else "part_pt"]())
+    constants = {name: partial(ak.Array, np.full(length, v)) for name, v in rows.partition_columns(source.path).items()}
+    return request.sample(find_jets({**constants, **branches}, request, maskable=False, traits=traits), first_row)
+
+
+def _event_weights(branches: Branches) -> Any:
     if "genWeight" in branches:
         return branches["genWeight"]()
     return ak.flatten(branches["Event_Weight"](), axis=None) if "Event_Weight" in branches else None
 
 
-def _constituents(branches: Branches, collection: str, fields: Collection[str] | None, *, maskable: bool) -> Any:
+def _constituents(branches: Branches, collection: str, columns: Collection[str] | None, *, maskable: bool) -> Any:
     if any(key.endswith("_fUniqueID") for key in branches):
-        return delphes.constituents(branches, collection, fields)
-    return nanoaod.constituents(branches, collection, fields, maskable=maskable)
-
-
-def _table(branches: Branches, fields: Collection[str] | None) -> Any:
-    parts = [f for f in fields_of(branches, "part") if fields is None or f in fields or f in COORDINATES]
-    label = [key for key in ("label", "label_QCD", "jet_label") if key in branches][:1]
-    others = [key for key in ("weight", "events") if key in branches]
-
-    def build(columns: dict[str, ak.Array]) -> ak.Array:
-        table = {"constituents": ak.zip({f: columns[f"part_{f}"] for f in parts})} | {k: columns[k] for k in others}
-        for key in label:
-            # In both JetClass sets QCD is the background, and every other class is signal.
-            table["label"] = (
-                columns[key] if key == "label" else ak.values_astype(columns[key], np.int64) < QCD_FROM[key]
-            )
-        return ak.zip(table, depth_limit=1)
-
-    return compute(build, branches, [*(f"part_{f}" for f in parts), *label, *others], "")
+        return delphes.constituents(branches, collection, columns)
+    return nanoaod.constituents(branches, collection, columns, maskable=maskable)

@@ -12,14 +12,16 @@ from typing import IO
 
 import numpy as np
 
-from coffea_irc.core.boundary import Sample, as_sample
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, offsets_of
-from coffea_irc.formats.partons import parton_jets
+from coffea_irc.core.sample import Sample
+from coffea_irc.formats.partons import PARTONS, parton_jets
+from coffea_irc.formats.request import Request, Source
+from coffea_irc.formats.table import decompressed
 
 MAX_LINE = 1 << 20  # bytes
 MAX_PARTICLES = 10_000
-GZIP = b"\x1f\x8b"
+MAX_GAP = 64 << 20  # bytes without an event
 
 # Columns that we have no use for are left as text, which still checks that they are there.
 EVENT = np.dtype([("n", "i8"), ("process", "S1"), ("weight", "f8"), ("scales", "S1", 3)])
@@ -31,23 +33,22 @@ OPENS_EVENT = re.compile(rb"<event(?:\s[^>]*)?>").match
 IS_PARTICLE = re.compile(rb"(?:[-+]?\d++\s++){6}[-+.\dEeDd]++(?:\s++[-+.\dEeDd]++){6}$").match
 
 
-def decompressed(file: IO[bytes]) -> IO[bytes] | gzip.GzipFile:
-    """``file`` from its start, through gzip if that is what it holds."""
-    compressed = file.read(2) == GZIP
-    file.seek(0)
-    return gzip.GzipFile(fileobj=file) if compressed else file
+def entries(file: IO[bytes], source: Source, chunksize: int) -> None:
+    """Text cannot be entered in the middle."""
 
 
-def samples(file: IO[bytes], size: int) -> Iterator[Sample]:
-    """The jets of ``size`` events at a time."""
+def samples(file: IO[bytes], source: Source, request: Request, rows: range) -> Iterator[Sample]:
+    """The jets of all events."""
+    request.expect_only(PARTONS)
     done = 0
-    for headers, rows in scan(file, size):
+    for headers, lines in scan(file, request.size):
         events = _numbers(headers, EVENT, np.arange(len(headers) + 1), done)
-        particles = _numbers(rows, PARTICLE, offsets_of(events["n"]), done)
+        particles = _numbers(lines, PARTICLE, offsets_of(events["n"]), done)
         p = particles["p"].T
         p[3] = abs(p[3])  # aMC@NLO now and then writes a very soft gluon's energy with the wrong sign
-        jets = parton_jets(events["n"], p, particles["id"], particles["status"], particles["mother"] - 1, done)
-        yield as_sample(jets, weights=np.ascontiguousarray(events["weight"]), first_row=done)
+        history = particles["id"], particles["status"], particles["mother"] - 1
+        jets = parton_jets(events["n"], p, *history, done, keeps_tops=True)
+        yield request.sample(jets, done, weights=np.ascontiguousarray(events["weight"]))
         done += len(headers)
 
 
@@ -69,6 +70,11 @@ def scan(file: IO[bytes], size: int) -> Iterator[tuple[list[bytes], list[bytes]]
                 headers, rows = [], []
         elif state != "header" and line.startswith(b"<!--"):
             next((text for text in chain([line], lines) if b"-->" in text), None)
+        elif state == "events" and line.startswith(b"<eventgroup"):
+            raise IRCError(
+                "it holds event groups, whose counter-events cancel and cannot be counted as events of their own; "
+                "use a sample that is matched to a shower"
+            )
         elif state == "outside" and b"<LesHouchesEvents" in line:
             state = "header"
         elif state == "header" and b"</init>" in line:
@@ -76,9 +82,7 @@ def scan(file: IO[bytes], size: int) -> Iterator[tuple[list[bytes], list[bytes]]
         elif state == "events" and line.startswith(b"</LesHouchesEvents>"):
             state = "header" if b"<LesHouchesEvents" in line else "outside"  # files are often concatenated
         elif b"LesHouchesEvents>" in line or (state != "header" and (IS_PARTICLE(line) or b"</event>" in line)):
-            raise IRCError(
-                f"damaged after {count} events: {_shown(line)} is out of place; write or copy the file again"
-            )
+            raise IRCError(f"after {count} events, {_shown(line)} is out of place; write or copy the file again")
         elif state == "events" and b"<LesHouchesEvents" in line:
             raise IRCError(f"cut short after {count} events, where another file begins; join only whole files")
         elif state == "header" and line.startswith(b"<init") and not line.startswith(b"<initrwgt"):
@@ -119,8 +123,13 @@ def _rest_of_event(header: bytes, lines: Iterator[bytes], index: int) -> list[by
 
 
 def _line_blocks(file: IO[bytes] | gzip.GzipFile) -> Iterator[list[bytes]]:
-    rest = b""
+    rest, gap = b"", 0
     while block := file.read(MAX_LINE):
+        gap = 0 if b"<event" in block else gap + len(block)
+        if gap > MAX_GAP:
+            raise IRCError(f"more than the limit of {MAX_GAP} bytes pass without an event; is this an LHE file?")
+        if block.isspace() and b"\n" in block:
+            block = b"\n"  # a million blank lines are as good as one
         lines = (rest + block).removeprefix(codecs.BOM_UTF8).splitlines(keepends=True) or [b""]
         if len(lines[0]) > MAX_LINE:  # only a line begun in an earlier block can be
             raise IRCError(f"a line is longer than the limit of {MAX_LINE} bytes; is this an LHE file?")

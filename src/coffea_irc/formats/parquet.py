@@ -1,42 +1,48 @@
-"""Parquet with one row per jet, laid out as JetClass: ``part_px``, ``part_py``, ``part_pz``, ``part_energy``."""
+"""Parquet. We write one row per jet, as JetClass does: ``part_px``, ``part_py``, ``part_pz``, ``part_energy``."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from operator import getitem
 from pathlib import Path
 from typing import IO, Any
 
 import awkward as ak
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
-from coffea_irc.core.boundary import COORDINATES, Sample, as_sample
+from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import atomic
-from coffea_irc.core.jets import offsets_of
-from coffea_irc.formats.events import find_jets
+from coffea_irc.core.jets import TRAITS, offsets_of
+from coffea_irc.core.particles import MAX_CONSTITUENTS, check_size
+from coffea_irc.core.sample import Sample
+from coffea_irc.formats.branches import Branches
+from coffea_irc.formats.events import sample_of
+from coffea_irc.formats.request import Request, Source
+from coffea_irc.formats.rows import has_jet_rows
 
 METADATA = "coffea-irc"
 ROW_GROUP = 5000
-PER_JET = ("constituents", "weight", "events", "label", "label_QCD", "jet_label")
 
 
 def write(path: str | Path, tables: Iterable[ak.Array], metadata: Mapping[str, Any], dtype: str = "float64") -> int:
     """Write jet tables, of which there must be at least one, as they come. Returns the number of jets."""
     tables = iter(tables)
     first = next(tables)
+    traits = {key: value for key in TRAITS if (value := first["constituents"].layout.purelist_parameter(key))}
     jets = 0
     with (
         atomic(path) as draft,
         pq.ParquetWriter(draft, (empty := _arrow(first[:0], dtype)).schema, **_encoding(empty)) as writer,
     ):
         for table in chain([first], tables):
-            writer.write_table(_arrow(table, dtype).cast(empty.schema), ROW_GROUP)
+            writer.write_table(_like(empty, _arrow(table, dtype)), ROW_GROUP)
             jets += len(table)
-        writer.add_key_value_metadata({METADATA: json.dumps({**metadata, **first.attrs})})
+        writer.add_key_value_metadata({METADATA: json.dumps({**metadata, **first.attrs, "traits": traits})})
     return jets
 
 
@@ -47,6 +53,13 @@ def _arrow(table: ak.Array, dtype: str) -> Any:
     columns |= {f"part_{field}": particles[field] for field in particles.fields if field not in momenta}
     columns |= {field: table[field] for field in table.fields if field != "constituents"}
     return ak.to_arrow_table(ak.Array(columns), extensionarray=False, list_to32=True)
+
+
+def _like(first: Any, table: Any) -> Any:
+    if set(table.column_names) != set(first.column_names):
+        odd = sorted(set(table.column_names) ^ set(first.column_names))
+        raise IRCError(f"only some of the files have {', '.join(odd)}; convert them apart")
+    return table.select(first.column_names).cast(first.schema)
 
 
 def _encoding(table: Any) -> dict[str, Any]:
@@ -61,26 +74,35 @@ def metadata(file: str | Path | IO[bytes]) -> dict[str, Any]:
     return json.loads((pq.read_metadata(file).metadata or {}).get(METADATA.encode(), "{}"))
 
 
-def samples(file: IO[bytes], rows: range, size: int, fields: Collection[str] | None) -> Iterator[Sample]:
-    """The jets of at most ``size`` rows at a time, from only the row groups that hold them."""
-    source = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-    parts = {name: name.removeprefix("part_") for name in source.schema_arrow.names if name.startswith("part_")}
-    columns = [name for name, f in parts.items() if fields is None or f in fields or f in COORDINATES]
-    columns += [name for name in PER_JET if name in source.schema_arrow.names]
+def entries(file: IO[bytes], source: Source, chunksize: int) -> int | None:
+    """Rows, unless the row groups are so large that each chunk would decode mostly other chunks' rows."""
+    sizes = _row_groups(pq.ParquetFile(file))
+    return sum(sizes) if max(sizes, default=0) <= max(20 * chunksize, ROW_GROUP) or source.steps else None
+
+
+def samples(file: IO[bytes], source: Source, request: Request, rows: range) -> Iterator[Sample]:
+    """The jets of the given rows, from only the row groups and columns that hold them."""
+    table = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+    ours = metadata(file)
+    needed: set[str] = set()
 
     def sample(batch: Any, start: int) -> Sample:
         data = ak.from_arrow(batch)
-        if "constituents" not in data.fields:
-            data = find_jets({key: partial(getitem, data, key) for key in data.fields}, None, fields, maskable=False)
-        return as_sample(data, fields=fields, first_row=start)
+        if "constituents" in data.fields:
+            needed.update(data.fields)
+            request.expect_only(data["constituents"].layout.purelist_parameter("collection"))
+            return request.sample(data, start)
+        return sample_of(_branches(table.schema_arrow, data, needed), source, request, start, ours.get("traits"))
 
-    if source.metadata.num_rows == 0:
-        yield replace(sample(source.read(columns), 0), events=metadata(file).get("events", 0))
-    starts = offsets_of(row_groups(source))
-    groups = [i for i in range(len(starts) - 1) if starts[i] < rows.stop and starts[i + 1] > rows.start]
+    nothing = sample(table.schema_arrow.empty_table(), 0)  # and so learn which columns are needed
+    starts = offsets_of(np.array(_row_groups(table), np.int64))
+    groups = [i for i in range(len(starts) - 1) if max(starts[i], rows.start) < min(starts[i + 1], rows.stop)]
+    if not groups:
+        yield replace(nothing, events=0 if starts[-1] else ours.get("events", 0))
     for group in groups:
         at = int(starts[group])
-        for batch in source.iter_batches(size, [group], columns, use_threads=False):
+        _check_group(table, group, at)
+        for batch in table.iter_batches(request.size, [group], sorted(needed), use_threads=False):
             low, high = max(rows.start, at), min(rows.stop, at + len(batch))
             if low < high:
                 yield sample(batch.slice(low - at, high - low), low)
@@ -89,6 +111,32 @@ def samples(file: IO[bytes], rows: range, size: int, fields: Collection[str] | N
                 return
 
 
-def row_groups(source: pq.ParquetFile) -> Any:
-    """Rows in each row group."""
-    return [source.metadata.row_group(i).num_rows for i in range(source.num_row_groups)]
+def _branches(schema: pa.Schema, data: ak.Array, needed: set[str]) -> Branches:
+    """Flat names for the file's columns and zipped collections. ``needed`` gets those that are asked for."""
+
+    def column(name: str, *inner: str) -> ak.Array:
+        needed.add(name)
+        return data[(name, *inner)]
+
+    branches = {name: partial(column, name) for name in schema.names}
+    for name in data.fields:
+        branches |= {f"{name}_{field}": partial(column, name, field) for field in data[name].fields}
+    return branches
+
+
+def _check_group(table: pq.ParquetFile, group: int, first_row: int) -> None:
+    """Refuse an oversized jet from the counts of values, or at the cost of one column, before all are decoded."""
+    if not has_jet_rows(table.schema_arrow.names):
+        return
+    info = table.metadata.row_group(group)
+    columns = map(info.column, range(info.num_columns))
+    first = next(c for c in columns if c.path_in_schema.startswith(("part_px.", "part_pt.")))
+    if first.num_values > info.num_rows * MAX_CONSTITUENTS:
+        raise IRCError(f"from row {first_row} on, jets have more than the limit of {MAX_CONSTITUENTS} particles")
+    if first.num_values > info.num_rows * 1000:
+        lists = table.read_row_group(group, [first.path_in_schema], use_threads=False).column(0)
+        check_size(ak.to_numpy(ak.num(ak.from_arrow(lists))), lambda jet: f"jet {first_row + jet}")
+
+
+def _row_groups(table: pq.ParquetFile) -> list[int]:
+    return [table.metadata.row_group(i).num_rows for i in range(table.num_row_groups)]

@@ -4,39 +4,41 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import awkward as ak
-import fsspec
 import numpy as np
 
-from coffea_irc.core.boundary import UNLABELLED, Sample
-from coffea_irc.core.errors import IRCError, reading
-from coffea_irc.formats import lhe, padded
-from coffea_irc.formats.sources import Source, expand
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array
+from coffea_irc.core.particles import clean
+from coffea_irc.core.randomness import identities
+from coffea_irc.core.sample import Sample
+from coffea_irc.formats.request import BLOCK, Request, Source
+from coffea_irc.formats.sources import expand
+from coffea_irc.formats.table import samples
 
-ALL_ROWS = range(sys.maxsize)
-BLOCK = 5000
-MAGIC = {b"root": "root", b"PAR1": "parquet", b"\x89HDF": "hdf5"}
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+OPENING = 3  # jets by which a file is known
 
 
-def read(paths: Paths, jets: str | None = None, *, max_jets: int | None = None) -> ak.Array:
+def read(paths: Paths, jets: str | None = None, *, max_jets: int | None = None, unit: str | None = None) -> ak.Array:
     """One row per jet: ``constituents``, ``weight``, ``events``, and ``label`` where the file has one.
 
     Args:
         paths: Files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT or the top reference set's HDF5.
         jets: For NanoAOD and Delphes, the collection: the large-radius jets by default, ``"LHEPart"`` for partons.
         max_jets: Stop after this many.
+        unit: Of the stored momenta: ``"GeV"``, ``"MeV"`` or ``"TeV"``. By default GeV, if that is plausible.
     """
-    parts = list(iterate(paths, jets, max_jets=max_jets))
+    parts = list(iterate(paths, jets, max_jets=max_jets, unit=unit))
     filled = [table for table in parts if len(table)]
     if not filled:
         return parts[0]
-    if any("label" in table.fields for table in filled):
-        filled = [t if "label" in t.fields else ak.with_field(t, UNLABELLED, "label") for t in filled]
+    for name in {name for table in filled for name in table.fields}:  # labels that only some files have
+        filled = [t if name in t.fields else ak.with_field(t, ak.Array([None] * len(t)), name) for t in filled]
     shared = [f for f in filled[0].constituents.fields if all(f in table.constituents.fields for table in filled)]
     if any(table.constituents.fields != shared for table in filled):
         filled = [ak.with_field(t, ak.with_name(t.constituents[shared], "Momentum4D"), "constituents") for t in filled]
@@ -44,57 +46,39 @@ def read(paths: Paths, jets: str | None = None, *, max_jets: int | None = None) 
 
 
 def iterate(
-    paths: Paths, jets: str | None = None, *, chunksize: int = BLOCK, max_jets: int | None = None
+    paths: Paths,
+    jets: str | None = None,
+    *,
+    chunksize: int = BLOCK,
+    max_jets: int | None = None,
+    unit: str | None = None,
 ) -> Iterator[ak.Array]:
     """The table of :func:`read`, from at most ``chunksize`` events or rows at a time."""
     sources = [source for group in expand(paths).values() for source in group]
-    return tables(
-        (s for source in sources for s in samples(source, size=chunksize, collection=jets, keep_zeros=True)), max_jets
-    )
+    return tables(_of_one_kind(sources, Request(jets, unit=unit, size=chunksize, keep_zeros=True)), max_jets)
 
 
-def open_file(path: str) -> Any:
-    """A local file or URL, for reading bytes. The name is taken as it stands, never as a pattern."""
-    filesystem, name = fsspec.url_to_fs(path)
-    return filesystem.open(name, "rb")
+def _of_one_kind(sources: list[Source], request: Request) -> Iterator[Sample]:
+    """The files' blocks. One table cannot hold the same jets twice, or jets of different radii."""
+    openings: dict[bytes, str] = {}
+    radii: dict[float, str] = {}
+    for source in sources:
+        for number, block in enumerate(samples(source, request)):
+            if radius := block.jets.traits.get("radius"):
+                radii.setdefault(radius, source.path)
+            if len(radii) > 1:
+                raise IRCError(f"{' and '.join(radii.values())} hold jets of different radii; read them apart")
+            if number == 0 and len(set(opening := _opening(block))) == OPENING:
+                if opening.tobytes() in openings:
+                    raise IRCError(f"{openings[opening.tobytes()]} and {source.path} hold the same jets; name only one")
+                openings[opening.tobytes()] = source.path
+            yield block
 
 
-def format_of(path: str) -> str:
-    """``"root"``, ``"parquet"``, ``"hdf5"`` or ``"lhe"``."""
-    with reading(path), open_file(path) as file:
-        start = lhe.decompressed(file).read(1 << 16)
-        if start[:4] in MAGIC:
-            return MAGIC[start[:4]]
-        if b"<LesHouchesEvents" in start:
-            return "lhe"
-        if not start:
-            raise IRCError("the file is empty; write or copy it again")
-        raise IRCError("this is not an LHE, Parquet, ROOT or HDF5 file; for plain arrays use irc.from_padded")
-
-
-def samples(
-    source: Source,
-    rows: range = ALL_ROWS,
-    size: int = BLOCK,
-    collection: str | None = None,
-    fields: Collection[str] | None = None,
-    keep_zeros: bool = False,
-) -> Iterator[Sample]:
-    """A file's jets, block by block; always at least one block. Only ROOT and Parquet can start in the middle."""
-    kind = format_of(source.path)
-    with reading(source.path):
-        if kind == "root":
-            from coffea_irc.formats import root
-
-            yield from root.samples(source.path, source.tree, rows, size, collection, fields, keep_zeros)
-            return
-        with open_file(source.path) as file:
-            if kind == "parquet":
-                from coffea_irc.formats import parquet
-
-                yield from parquet.samples(file, rows, size, fields)
-            else:
-                yield from (lhe.samples if kind == "lhe" else padded.top_reference)(file, size)
+def _opening(block: Sample) -> Array:
+    """The identities of the first few jets, without their candidates of no weight."""
+    first = clean(block.jets.take(np.arange(min(len(block), 5 * OPENING))).to_awkward(), (), str)
+    return identities(first.take(np.flatnonzero(first.counts > 2)[:OPENING]))
 
 
 def tables(blocks: Iterable[Sample], max_jets: int | None = None) -> Iterator[ak.Array]:
@@ -128,6 +112,15 @@ def _table(sample: Sample) -> ak.Array:
     events[-1:] += sample.events - events.sum()
     columns = {"constituents": sample.jets.to_awkward(), "weight": sample.weights, "events": events}
     if sample.labels is not None:
-        columns["label"] = sample.labels
+        columns["label"] = _whole(sample.labels)
+    columns |= {name: _whole(column) for name, column in sample.classes.items()}
     table = ak.zip(columns, depth_limit=1)
     return table if len(table) else ak.Array(table, attrs={"events": sample.events})
+
+
+def _whole(values: Array) -> Any:
+    """Labels as integers where they are, with None for NaN."""
+    missing = np.isnan(values)
+    known = np.where(missing, 0, values)
+    known = known if (known % 1).any() else known.astype(np.int64)
+    return ak.mask(known, ~missing) if missing.any() else known

@@ -1,68 +1,28 @@
-"""The measurements as functions of arrays."""
+"""Any measurement as a function of arrays."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 from coffea_irc.core.boundary import as_sample
 from coffea_irc.formats.branches import is_lazy
 from coffea_irc.measure.measurement import Measurement
-from coffea_irc.measure.probe import LIMITS, Probe, ProbeResult
-from coffea_irc.measure.study import Study, StudyResult
-from coffea_irc.measure.tag import Tag, TagResult
 from coffea_irc.taggers.base import Tagger
-from coffea_irc.taggers.loading import load_tagger
 
 Inputs = Mapping[str, Any] | None
 
 
-def study(
-    jets: Any, tagger: Any = "cnn", *, weights: Any = None, inputs: Inputs = None, **settings: Any
-) -> StudyResult:
-    """The test of arXiv:1806.01263: score each jet with its gluon, and with the gluon merged into the nearest quark.
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a chunk of events comes from."""
 
-    Args:
-        jets: Flat jets, event-nested jets, or the table from :func:`read`. Lazy ones give a ``dask.delayed`` result.
-        tagger: Whatever :func:`load_tagger` takes.
-        weights: One per outermost row, or one per jet. By default the table's own, or 1.
-        inputs: Arrays with one entry per row or per jet, passed to a callable as keywords, unchanged by any emission.
-        **settings: See :class:`Study`. The paper's cuts apply unless others are given.
-    """
-    return measure(Study(**settings), load_tagger(tagger), jets, weights, None, inputs)
-
-
-def probe(
-    jets: Any, tagger: Any = "cnn", *, weights: Any = None, labels: Any = None, inputs: Inputs = None, **settings: Any
-) -> ProbeResult:
-    """Add ever softer particles and ever narrower splittings to any jets, and judge whether the score follows.
-
-    The arguments are those of :func:`study`, and the settings those of :class:`Probe`. With ``labels`` (1 signal,
-    0 background), efficiencies are given for each class.
-    """
-    return measure(Probe(**settings), load_tagger(tagger), jets, weights, labels, inputs)
-
-
-def tag(
-    jets: Any, tagger: Any = "cnn", *, weights: Any = None, labels: Any = None, inputs: Inputs = None, **settings: Any
-) -> TagResult:
-    """Score histograms and, with ``labels`` (1 signal, 0 background), the ROC curve, AUC and rejection.
-
-    The arguments are those of :func:`study`, and the settings those of :class:`Tag`.
-    """
-    return measure(Tag(**settings), load_tagger(tagger), jets, weights, labels, inputs)
-
-
-def assert_safe(jets: Any, tagger: Any, **options: Any) -> ProbeResult:
-    """For pytest: :func:`probe`, and fail with the reasons unless both limits are safe."""
-    __tracebackhide__ = True
-    result = probe(jets, tagger, **options)
-    limits = {name: result.limit(name) for name in LIMITS}
-    if faults := [f"{name}: {v['verdict']}. {v['reason']}" for name, v in limits.items() if v["verdict"] != "safe"]:
-        raise AssertionError("\n".join([f"{result.tagger['name']} is not shown to be IRC safe", *faults]))
-    return result
+    dataset: str | None = None
+    file: str = ""
+    first_row: int = 0
 
 
 def measure(
@@ -72,16 +32,15 @@ def measure(
     weights: Any,
     labels: Any,
     inputs: Inputs,
-    origin: tuple[str, int] = ("", 0),
+    origin: Origin | None = None,
 ) -> Any:
-    """The result for concrete arrays, or a delayed one for lazy arrays. ``origin`` is the file and its first row."""
-    names = list(inputs or {})
+    """The result for concrete arrays, or a delayed one for lazy arrays."""
+    names, where = list(inputs or {}), origin or Origin()
 
     def kernel(tagger: Tagger, jets: Any, weights: Any, labels: Any, *values: Any) -> Any:
-        given = dict(zip(names, values, strict=True))
-        fields = measurement.columns(tagger)
-        sample = as_sample(jets, weights=weights, labels=labels, inputs=given, fields=fields, first_row=origin[1])
-        return measurement(sample, tagger, origin[0])
+        given = {"weights": weights, "labels": labels, "inputs": dict(zip(names, values, strict=True))}
+        sample = as_sample(jets, **given, columns=measurement.columns(tagger), first_row=where.first_row)
+        return measurement(replace(sample, file=where.file), tagger, where.dataset)
 
     arrays = [jets, weights, labels, *(inputs or {}).values()]
     if not is_lazy(jets):

@@ -3,62 +3,49 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar, Self
 
-import hist
 import numpy as np
 
-from coffea_irc.core.boundary import Sample
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, mass_of, pt_of
 from coffea_irc.core.provenance import versions
+from coffea_irc.core.sample import Sample
 from coffea_irc.core.settings import Cuts, Range, checked_range
-from coffea_irc.measure.result import Result, Table, normalised
+from coffea_irc.measure import labels, twice
+from coffea_irc.measure.histograms import Hists
+from coffea_irc.measure.result import Result, normalised, plain
+from coffea_irc.measure.twice import Table
 from coffea_irc.taggers.base import Tagger
+from coffea_irc.taggers.identity import identity_of
+from coffea_irc.taggers.state import state_of
 
-Hists = dict[str, hist.Hist]
 LIBRARIES = ("awkward", "coffea", "fastjet", "hist", "numba", "numpy", "tensorflow")
 
 
-def member_axis(members: int) -> hist.axis.Integer:
-    """One bin for each network of an ensemble."""
-    return hist.axis.Integer(0, members, name="member", label="Ensemble member", flow=False)
+@dataclass
+class Tally:
+    """A result while it is being filled."""
 
+    measurement: Measurement
+    hists: Hists = field(default_factory=dict)
+    tables: dict[str, Table] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    classes: set[str] = field(default_factory=set)
 
-def label_axis() -> hist.axis.Integer:
-    """Unlabelled jets, background, signal."""
-    return hist.axis.Integer(-1, 2, name="label", label="Label (1 signal, 0 background, -1 none)", flow=False)
+    def histograms(self, members: int) -> Hists:
+        """Made at the first block, whose scores show how many members there are."""
+        if not self.hists:
+            self.hists = self.measurement.histograms(members)
+        return self.hists
 
-
-def flag_axis(name: str, label: str) -> hist.axis.Integer:
-    """No and yes."""
-    return hist.axis.Integer(0, 2, name=name, label=label, flow=False)
-
-
-def names_axis(name: str, label: str, names: Any) -> hist.axis.StrCategory:
-    """A fixed list of names."""
-    return hist.axis.StrCategory(list(names), name=name, label=label, overflow=False)
-
-
-def fill(h: hist.Hist, *indices: Any, weight: Any = None) -> None:
-    """Fill by bin index, flow bins counted, broadcasting. ``Hist.fill`` would search the same axes again for each."""
-    view = h.view(flow=True)
-    cells = sum(index * stride for index, stride in zip(indices, np.array(view.strides) // view.itemsize, strict=True))
-    cells, weights = (a.ravel() for a in np.broadcast_arrays(cells, 1.0 if weight is None else weight))
-    storage = view.ravel(order="K")
-    if weight is None:
-        np.add.at(storage, cells, 1.0)
-    else:
-        np.add.at(storage["value"], cells, weights)
-        np.add.at(storage["variance"], cells, weights**2)
-
-
-def bin_of(axis: Any, values: Array, *, closed: bool = False) -> Array:
-    """Index for :func:`fill` on an axis with both flow bins. ``closed`` puts the top edge itself in the last bin."""
-    edges = axis.edges
-    index = np.searchsorted(edges, values, side="right")
-    return index - (values == edges[-1]) if closed else index
+    def add(self, name: str, table: Table) -> None:
+        """Add a block's rows to a table."""
+        kind = self.measurement.result
+        self.tables = kind.joined(self.tables, {name: kind.bounded(name, table)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,8 +54,10 @@ class Measurement(ABC):
 
     result: ClassVar[type[Result]]
     block: ClassVar[int]  # jets scored at a time, which bounds the memory
+    evaluations: ClassVar[int] = 1  # of each jet, roughly
     advice: ClassVar[str] = "Check the collection (--jets) and the window (--pt, --mass)."  # when no jet is selected
     needs: ClassVar[tuple[str, ...]] = ()  # the particles' other fields that it reads
+    defaults: ClassVar[dict[str, Any]] = {}  # for settings left at None; a result records that they were
 
     cuts: Cuts | None = None
     score_range: Range | None = None
@@ -79,74 +68,114 @@ class Measurement(ABC):
         if self.score_range is not None and not np.isfinite(checked_range("score_range", self.score_range)).all():
             raise IRCError(f"score_range must be finite, not {self.score_range}")
 
+    def _as_names(self, setting: str) -> None:
+        """Let a setting be one name or number, or several."""
+        given = getattr(self, setting)
+        object.__setattr__(self, setting, tuple(sorted(map(str, [given] if isinstance(given, str | int) else given))))
+
+    @property
+    def wants_partons(self) -> bool:
+        """Whether, where no collection is named, it takes a file's partons rather than its large-radius jets."""
+        return False
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether :meth:`settled` can ever be true."""
+        return False
+
+    def settled(self, tables: dict[str, Table]) -> bool:
+        """Whether the tables so far make further jets needless."""
+        return False
+
     def columns(self, tagger: Tagger) -> tuple[str, ...] | None:
         """The particles' other fields that must be read; None is all."""
-        return None if tagger.fields is None else (*self.needs, *tagger.fields)
+        return None if tagger.columns is None else (*self.needs, *tagger.columns)
 
-    def resolved(self, tagger: Tagger) -> Self:
-        """The settings, with the tagger's own values for those left open."""
-        return replace(self, score_range=self.score_range or tagger.score_range)
+    def resolved(self, tagger: Tagger, jets: Jets) -> Self:
+        """The settings, with values from the tagger, the jets or the defaults for those left open."""
+        defaults = {name: value for name, value in self.defaults.items() if getattr(self, name) is None}
+        return replace(self, score_range=self.score_range or tagger.score_range, **defaults)
 
-    def settings(self, tagger: Tagger) -> dict[str, Any]:
-        """What a result records."""
-        return normalised(asdict(self.resolved(tagger)))
-
-    def __call__(self, sample: Sample, tagger: Tagger, source: str = "") -> Result:
-        """Measure ``tagger`` on the jets of ``sample``, which come from the file ``source``."""
-        resolved = self.resolved(tagger)
-        cutflow = {"events": sample.events, "jets": len(sample.jets)}
-        like = sample.jets
-        sample = resolved.select(keep(sample, sample.jets.counts > 0, cutflow, "empty"), cutflow)
-        cutflow["selected"] = len(sample.jets)
+    def __call__(self, sample: Sample, tagger: Tagger, dataset: str | None = None) -> Result:
+        """Measure ``tagger`` on the jets of ``sample``."""
+        resolved, state, given = self.resolved(tagger, sample.jets), state_of(tagger.code), sample.jets
+        cutflow = {"events": sample.events, "jets": len(sample)}
+        sample = resolved.select(keep(sample, sample.jets.counts > 0, cutflow, "empty"), tagger, cutflow)
+        tally, done = Tally(resolved), 0
+        for block in resolved.blocks(sample):
+            resolved.fill(block, tagger, tally)
+            done += len(block)
+            if resolved.settled(tally.tables):
+                break
+        if self.stops_early:
+            sample = keep(sample, np.arange(len(sample)) < done, cutflow, "not_needed")
+        cutflow["selected"] = done
         if tagger.window:
-            cutflow["selected_outside_training_window"] = int((~in_window(sample.jets, tagger.window)).sum())
-
-        hists: Hists = {}
-        tables: dict[str, Table] = {}
-        for start in range(0, len(sample.jets), self.block):
-            block = sample.take(np.arange(start, min(start + self.block, len(sample.jets))))
-            for name, table in resolved.fill(block, tagger, hists, source).items():
-                tables[name] = self.result.joined(name, [tables[name], table] if name in tables else [table])
+            cutflow["selected_outside_training_window"] = int((~self.inside(sample.jets, tagger.window)).sum())
+        if done:
+            tally.tables["jets"] = twice.of_sample(sample)
 
         # After the real jets, so that a faulty tagger's error names one of them.
-        identity = tagger.identity(sample.jets if len(sample.jets) else like)
-        hists = hists or resolved.histograms(identity["members"])
+        identity = identity_of(tagger, sample.jets if done else given, state if done else {})
+        hists = tally.histograms(identity["members"])
         identity["members"] = next(len(h.axes["member"]) for h in hists.values() if "member" in h.axes.name)
-        identity |= {"signal_is_low": tagger.signal_is_low, "window": tagger.window and asdict(tagger.window)}
         provenance = {
+            "datasets": [dataset] if dataset else [],
+            "collections": [given.traits["collection"]] if "collection" in given.traits else [],
+            "classes": sorted(tally.classes),
+            "defaults": [name for name in self.defaults if getattr(self, name) is None],
             "versions": sorted(f"{name} {version}" for name, version in versions(*LIBRARIES).items()),
-            "devices": [tagger.device] if len(sample.jets) else [],
-            "files": [source] if source else [],
+            "devices": [tagger.device] if done else [],
+            "files": [sample.file] if sample.file else [],
             "skipped": [],
         }
-        return self.result(normalised(identity), self.settings(tagger), cutflow, hists, tables, provenance)
+        settings, counts = normalised(asdict(resolved)), plain(dict(tally.counts))
+        return self.result(normalised(identity), settings, cutflow, hists, tally.tables, provenance, counts)
 
-    def select(self, sample: Sample, cutflow: dict[str, int]) -> Sample:
+    def inside(self, jets: Jets, window: Cuts | None) -> Array:
+        """Whether each jet is in the window."""
+        return np.ones(len(jets), bool) if window is None else window.accepts(pt_of(jets.total), mass_of(jets.total))
+
+    def select(self, sample: Sample, tagger: Tagger, cutflow: dict[str, int]) -> Sample:
         """Apply the cuts to non-empty jets, and count those that fail."""
-        return keep(sample, in_window(sample.jets, self.cuts), cutflow, "outside_window")
+        return keep(sample, self.inside(sample.jets, self.cuts), cutflow, "outside_window")
+
+    def blocks(self, sample: Sample) -> Iterator[Sample]:
+        """The selected jets, as they are to be scored."""
+        return sample.blocks(self.block)
 
     @abstractmethod
     def histograms(self, members: int) -> Hists:
         """Empty ones, whose axes never depend on the data."""
 
     @abstractmethod
-    def fill(self, block: Sample, tagger: Tagger, hists: Hists, source: str) -> dict[str, Table]:
-        """Score one block and add it to ``hists``, which starts out empty. Returns the block's tables."""
+    def fill(self, block: Sample, tagger: Tagger, tally: Tally) -> None:
+        """Score one block and add it to the tally."""
 
 
-def in_window(jets: Jets, cuts: Cuts | None, *, scalar_pt: bool = False) -> Array:
-    """Whether each jet passes. The paper's pT of a parton jet is the scalar sum."""
-    if cuts is None:
-        return np.ones(len(jets), bool)
-    return cuts.accepts(jets.sum(jets.pt) if scalar_pt else pt_of(jets.total), mass_of(jets.total))
+@dataclass(frozen=True, kw_only=True)
+class ByClass(Measurement):
+    """A measurement that tells signal from background."""
+
+    signal_jets: Sequence[str] = ()
+    background_jets: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._as_names("signal_jets")
+        self._as_names("background_jets")
+        if (self.background_jets and not self.signal_jets) or set(self.signal_jets) & set(self.background_jets):
+            raise IRCError("background_jets needs signal_jets (--signal-jets), and may share no class with it")
+
+    def labels(self, block: Sample, tagger: Tagger, tally: Tally) -> Array:
+        """Each jet's position on the label axis."""
+        found = labels.sort_out(block, self.signal_jets, self.background_jets, tagger.classes)
+        tally.counts.update(found.counts)
+        tally.classes |= {found.classes} - {""}
+        return found.position
 
 
 def keep(sample: Sample, passed: Array, cutflow: dict[str, int], reason: str) -> Sample:
     """The jets that passed; the others are counted under ``reason``."""
     cutflow[reason] = int((~passed).sum())
     return sample.take(np.flatnonzero(passed)) if cutflow[reason] else sample
-
-
-def labels_of(sample: Sample) -> Array:
-    """Index on the label axis."""
-    return np.zeros(len(sample.jets), np.int64) if sample.labels is None else sample.labels + 1

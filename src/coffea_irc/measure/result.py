@@ -1,4 +1,4 @@
-"""What a measurement returns: histograms that add, with the record of what made them."""
+"""What a measurement returns: histograms and tables that add, with the record of what made them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -16,11 +16,10 @@ import uhi.io.zip
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import write_archive
-from coffea_irc.core.jets import Array
-from coffea_irc.taggers.base import same_tagger
-
-VERSION = 1
-Table = dict[str, Array]
+from coffea_irc.measure import twice
+from coffea_irc.measure.migrations import VERSION, upgraded
+from coffea_irc.measure.twice import Table
+from coffea_irc.taggers import identity
 
 
 def plain(value: Any) -> Any:
@@ -34,9 +33,20 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def normalised(settings: dict[str, Any]) -> dict[str, Any]:
+    """Settings as they come back from a file, so that saved and fresh results compare equal."""
+    return json.loads(json.dumps(plain(settings)))
+
+
+def smallest(table: Table, size: int) -> Table:
+    """The rows with the smallest ``key``, one for each: the same for any chunking."""
+    rows = np.unique(table["key"], return_index=True)[1][:size]
+    return {name: column[rows] for name, column in table.items()}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(ABC):
-    """A coffea accumulator.
+    """A coffea accumulator. Its numbers follow from what it holds, and from no table in the code.
 
     Attributes:
         tagger: Its name, its identity, and what the figures need to know of it.
@@ -44,11 +54,14 @@ class Result(ABC):
         cutflow: Events, jets, each reason for leaving a jet out, and the jets selected.
         hists: Name to ``hist.Hist``.
         tables: Columns about single jets.
-        provenance: Versions, devices, files and skipped files: a sorted list of each.
+        provenance: Datasets, collections, classes, versions, devices, files, skipped files, and the settings that were
+            left at a default: a sorted list of each.
+        counts: Other numbers that add.
     """
 
     kind: ClassVar[str]
-    table_sizes: ClassVar[dict[str, int]] = {}
+    kinds: ClassVar[dict[str, type[Result]]] = {}
+    files: ClassVar[tuple[str, ...]] = ()  # that write_files may write
 
     tagger: dict[str, Any]
     settings: dict[str, Any]
@@ -56,60 +69,95 @@ class Result(ABC):
     hists: dict[str, hist.Hist]
     tables: dict[str, Table] = field(default_factory=dict)
     provenance: dict[str, list[str]] = field(default_factory=dict)
+    counts: dict[str, float] = field(default_factory=dict)
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            Result.kinds[cls.kind] = cls
+            cls.__module__ = cls.__module__.removesuffix(".result")  # pickles name the folder, which never moves
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.tagger['name']!r} on {self.cutflow['selected']} jets>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"kind": self.kind, "version": VERSION} | {part.name: getattr(self, part.name) for part in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = upgraded({"kind": self.kind, "version": 1} | state)  # format 1 pickled its attributes alone
+        self.__dict__.update({part.name: state[part.name] for part in fields(self)})
+
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, Result):
             return NotImplemented
-        if self.kind != other.kind:
-            raise IRCError(f"a {self.kind} result does not add to a {other.kind} result")
-        if not same_tagger(self.tagger, other.tagger):
-            names = f"{self.tagger['name']!r} and {other.tagger['name']!r}"
-            raise IRCError(f"results of different taggers do not add: {names} differ in name, bytes or scores")
-        if changed := [key for key, value in self.settings.items() if value != other.settings.get(key)]:
-            raise IRCError(f"results with different settings do not add; they differ in {', '.join(changed)}")
-        cutflow = Counter(self.cutflow)
-        cutflow.update(other.cutflow)
+        self._check_alike(other)
         provenance = {key: sorted({*items, *other.provenance[key]}) for key, items in self.provenance.items()}
+        if len(provenance["collections"]) > 1:
+            raise IRCError(f"results on different jets do not add: {' and '.join(provenance['collections'])}")
+        cutflow, counts = _added(self.cutflow, other.cutflow), _added(self.counts, other.counts)
         # With no jet to score, a function may not have shown how many members it has.
         if not (self.cutflow["selected"] and other.cutflow["selected"]):
-            return replace(self if self.cutflow["selected"] else other, cutflow=dict(cutflow), provenance=provenance)
-        hists = {name: h + other.hists[name] for name, h in self.hists.items()}
-        tables = {name: self.joined(name, [table, other.tables[name]]) for name, table in self.tables.items()}
-        return replace(self, cutflow=dict(cutflow), hists=hists, tables=tables, provenance=provenance)
+            filled = self if self.cutflow["selected"] else other
+            return replace(filled, cutflow=cutflow, counts=counts, provenance=provenance)
+        hists = {name: h + other.hists[name] for name, h in self.hists.items() if name in other.hists}
+        tagger = identity.common(self.tagger, other.tagger)
+        return type(self)(
+            tagger, self.settings, cutflow, hists, self.joined(self.tables, other.tables), provenance, counts
+        )
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented  # sum() starts from 0
 
+    def _check_alike(self, other: Result) -> None:
+        if self.kind != other.kind:
+            raise IRCError(f"a {self.kind} result does not add to a {other.kind} result")
+        if cause := identity.difference(self.tagger, other.tagger):
+            names = f"{self.tagger['name']!r} and {other.tagger['name']!r}"
+            raise IRCError(f"results of different taggers do not add: {names} differ in {cause}")
+        changed = [key for key in self.settings | other.settings if self.settings.get(key) != other.settings.get(key)]
+        # A setting that comes from the jets stays open in a result that has none.
+        for empty in (result for result in (self, other) if not result.cutflow["selected"]):
+            changed = [key for key in changed if empty.settings.get(key) is not None]
+        if changed:
+            raise IRCError(f"results with different settings do not add; they differ in {', '.join(changed)}")
+
     @classmethod
-    def joined(cls, name: str, parts: list[Table]) -> Table:
-        """Tables as one. A bounded one keeps the rows with the smallest ``key``: the same for any chunking."""
-        table = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-        if name not in cls.table_sizes:
-            return table
-        keep = np.argsort(table["key"], kind="stable")[: cls.table_sizes[name]]
-        return {key: column[keep] for key, column in table.items()}
+    def joined(cls, a: dict[str, Table], b: dict[str, Table]) -> dict[str, Table]:
+        """Two sets of tables as one."""
+        tables = a | b
+        for name in a.keys() & b.keys():
+            if name == "jets":
+                tables[name] = twice.joined(a[name], b[name])
+            else:
+                tables[name] = cls.bounded(name, {key: np.concatenate((a[name][key], b[name][key])) for key in a[name]})
+        return tables
+
+    @classmethod
+    def bounded(cls, name: str, table: Table) -> Table:
+        """What is kept of a table. It must not depend on the order in which rows came."""
+        return table
 
     def summary(self) -> dict[str, Any]:
         """The numbers, as a plain dict: the content of ``summary.json``. What cannot be measured is None."""
-        tagger = {key: value for key, value in self.tagger.items() if key != "fingerprint"}
+        tagger = {key: value for key, value in self.tagger.items() if key not in identity.PRIVATE}
         head = {"kind": self.kind, "tagger": tagger, "members": self.tagger["members"], "cutflow": self.cutflow}
         return plain(head | self._numbers() | {"settings": self.settings, "provenance": self.provenance})
 
     @abstractmethod
     def _numbers(self) -> dict[str, Any]: ...
 
+    def write_files(self, folder: Path) -> None:  # noqa: B027
+        """Add to a report's folder what only this kind has."""
+
     def save(self, path: str | Path) -> None:
         """Write a zip file of JSON and plain arrays, atomically. :func:`coffea_irc.load_result` reads it."""
-        header = {key: getattr(self, key) for key in ("kind", "tagger", "settings", "cutflow", "provenance")}
+        header = {key: value for key, value in self.__getstate__().items() if key not in ("version", "tables")}
         arrays = {f"{name}/{key}": column for name, table in self.tables.items() for key, column in table.items()}
         with write_archive(path, "result", VERSION, header | {"hists": list(self.hists)}, arrays) as archive:
             for name, h in self.hists.items():
                 uhi.io.zip.write(archive, f"hists/{name}", h)
 
 
-def normalised(settings: dict[str, Any]) -> dict[str, Any]:
-    """Settings as they come back from a file, so that saved and fresh results compare equal."""
-    return json.loads(json.dumps(plain(settings)))
+def _added(a: dict[str, Any], b: dict[str, Any]) -> dict[str, Any]:
+    total = Counter(a)
+    total.update(b)
+    return dict(total)

@@ -8,15 +8,14 @@ from pathlib import Path
 import hist
 import uhi.io.zip
 
-from coffea_irc.core.errors import reading
+from coffea_irc.core.errors import IRCError, reading
 from coffea_irc.core.files import read_archive
-from coffea_irc.measure.probe import ProbeResult
-from coffea_irc.measure.result import VERSION, Result, Table
-from coffea_irc.measure.study import StudyResult
-from coffea_irc.measure.tag import TagResult
+from coffea_irc.measure.kinds import KINDS, part
+from coffea_irc.measure.migrations import VERSION
+from coffea_irc.measure.result import Result
+from coffea_irc.measure.twice import Table
 
 FILE_NAME = "result.zip"
-KINDS: dict[str, type[Result]] = {"study": StudyResult, "probe": ProbeResult, "tag": TagResult}
 
 
 def load_result(path: str | Path) -> Result:
@@ -24,11 +23,14 @@ def load_result(path: str | Path) -> Result:
     path = Path(path, FILE_NAME) if Path(path).is_dir() else path
     with reading(path), zipfile.ZipFile(path) as archive:
         header, arrays = read_archive(archive, "result", VERSION)
+        if header["kind"] not in KINDS:
+            raise IRCError(f"this is a result of {header['kind']!r}, which is not known; upgrade coffea-irc")
         hists = {name: hist.Hist(uhi.io.zip.read(archive, f"hists/{name}")) for name in header["hists"]}
         tables: dict[str, Table] = {}
         for key, column in arrays.items():
             table, name = key.split("/")
             tables.setdefault(table, {})[name] = column
-        return KINDS[header["kind"]](
-            header["tagger"], header["settings"], header["cutflow"], hists, tables, header["provenance"]
-        )
+        part(header["kind"], "result")  # which registers its class
+        result = object.__new__(Result.kinds[header["kind"]])
+        result.__setstate__(header | {"hists": hists, "tables": tables})
+        return result

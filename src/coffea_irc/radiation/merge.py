@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import awkward as ak
 import numpy as np
 
+from coffea_irc.core import derived
 from coffea_irc.core.boundary import as_jets
 from coffea_irc.core.errors import IRCError
-from coffea_irc.core.jets import Array, Jets, delta_phi, eta_of
-from coffea_irc.formats.partons import GLUON
+from coffea_irc.core.jets import GLUONS, Array, Jets, delta_phi, delta_r, eta_of, moved
 
 VARIABLES = ("pt_rel", "delta_r", "pl_ratio")
 
@@ -38,13 +38,13 @@ def merge_gluon(jets: Any) -> Pairs:
     clean = as_jets(jets)
     usable = has_one_gluon(clean)
     rows = np.flatnonzero(usable)
-    chosen = clean.take(rows)
+    chosen, stale = derived.recognise(clean.take(rows))
     gluon, quark = gluon_and_quark(chosen)
     values = {name: np.full(len(clean), np.nan) for name in VARIABLES}
     for name, column in variables(chosen, gluon, quark).items():
         values[name][rows] = column
-    unmerged = clean.to_awkward()
-    both = ak.concatenate([merge(chosen, gluon, quark).to_awkward(), unmerged])
+    unmerged, merged = clean.to_awkward(), derived.refreshed(merge(chosen, gluon, quark))
+    both = ak.concatenate([derived.without(jets, stale).to_awkward() for jets in (merged, clean)])
     order = np.where(usable, np.cumsum(usable) - 1, len(rows) + np.arange(len(clean)))
     return Pairs(unmerged, ak.to_packed(both[order]), **values)
 
@@ -54,7 +54,7 @@ def _is_gluon(jets: Jets) -> Array:
         raise IRCError(
             "the particles have no pdgId to find the gluon by; study such jets with subjets=True (--subjets)"
         )
-    return jets.fields.get("pdgId", np.zeros(0)) == GLUON
+    return np.isin(jets.fields.get("pdgId", np.zeros(0)), GLUONS)
 
 
 def has_one_gluon(jets: Jets) -> Array:
@@ -65,7 +65,7 @@ def has_one_gluon(jets: Jets) -> Array:
 def gluon_and_quark(jets: Jets) -> tuple[Array, Array]:
     """Particle indices of each jet's one gluon, and of the parton nearest to it."""
     gluon = np.flatnonzero(_is_gluon(jets))
-    distance = _delta_r(jets.p, jets.spread(jets.p[:, gluon]))
+    distance = delta_r(jets.p, jets.spread(jets.p[:, gluon]))
     distance[gluon] = np.inf
     nearest_first = np.lexsort((distance, jets.spread(np.arange(len(jets)))))
     return gluon, nearest_first[jets.offsets[:-1]]
@@ -81,8 +81,19 @@ def variables(jets: Jets, gluon: Array, quark: Array) -> dict[str, Array]:
     """The paper's three measures of how soft and how collinear the gluon is."""
     g, q = jets.p[:3, gluon], jets.p[:3, quark]
     ratio = (g * q).sum(axis=0) / (q * q).sum(axis=0)
-    return {"pt_rel": np.linalg.norm(g - ratio * q, axis=0), "delta_r": _delta_r(g, q), "pl_ratio": ratio}
+    return {"pt_rel": np.linalg.norm(g - ratio * q, axis=0), "delta_r": delta_r(g, q), "pl_ratio": ratio}
 
 
-def _delta_r(a: Array, b: Array) -> Array:
-    return np.hypot(eta_of(a) - eta_of(b), delta_phi(a, b))
+def softened(jets: Jets, gluon: Array, quark: Array, factor: float) -> Jets:
+    """With each gluon's momentum multiplied by ``factor``. The particles keep their places in the list."""
+    p = jets.p.copy()
+    p[:, gluon] *= factor
+    return replace(jets, p=p)
+
+
+def closer(jets: Jets, gluon: Array, quark: Array, factor: float) -> Jets:
+    """With each gluon moved, at its own pT, to ``factor`` times its distance from its quark."""
+    p = jets.p.copy()
+    g, q = p[:, gluon], p[:, quark]
+    p[:, gluon] = moved(g, (1 - factor) * (eta_of(q) - eta_of(g)), (1 - factor) * delta_phi(q, g))
+    return replace(jets, p=p)

@@ -5,27 +5,37 @@ from __future__ import annotations
 import base64
 import json
 import re
+import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import awkward as ak
 import jinja2
-import numpy as np
 
-from coffea_irc.core.errors import IRCError, reading
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.provenance import digest_of
+from coffea_irc.formats.sources import DEFAULT_DATASET
+from coffea_irc.measure.drawing import Sheet
+from coffea_irc.measure.kinds import part
 from coffea_irc.measure.result import Result
-from coffea_irc.measure.storage import FILE_NAME, load_result
-from coffea_irc.report import figures, ownership, text
-from coffea_irc.taggers.base import digest_of
+from coffea_irc.measure.storage import FILE_NAME
+from coffea_irc.measure.words import Account
+from coffea_irc.report import figures, ownership
+from coffea_irc.report.account import account, bookkeeping, comparison
 
 Pair = tuple[str, str]  # dataset and tagger
-SUMMARY, PAGE, SCORES = "summary.json", "report.html", "scores.parquet"
+SUMMARY, PAGE = "summary.json", "report.html"
 
 
-def write_report(results: Result | Mapping[str, Result | Sequence[Result]], out: str | Path) -> dict[str, text.Account]:
+def dataset_of(result: Result) -> str:
+    """The name of the dataset, or datasets, that a result records."""
+    return " + ".join(result.provenance["datasets"]) or DEFAULT_DATASET
+
+
+def write_report(results: Result | Mapping[str, Result | Sequence[Result]], out: str | Path) -> dict[str, Account]:
     """Write what the command line writes, for one result or for ``{dataset: result or results}``."""
-    datasets = {"sample": results} if isinstance(results, Result) else results
+    datasets = {dataset_of(results): results} if isinstance(results, Result) else results
     flat = [(name, r) for name, found in datasets.items() for r in ([found] if isinstance(found, Result) else found)]
     pairs = {(dataset, result.tagger["name"]): result for dataset, result in flat}
     kinds = {result.kind for result in pairs.values()}
@@ -48,47 +58,31 @@ def write_report(results: Result | Mapping[str, Result | Sequence[Result]], out:
             _write_json(draft / SUMMARY, {"kind": kind, "results": index})
             _write_page(
                 draft,
-                figures.COMPARISONS[kind],
+                {
+                    stem: sheet
+                    for stem, sheet in part(kind, "figures").COMPARISONS.items()
+                    if all(map(sheet.applies, pairs.values()))
+                },
                 {labels[pair]: result for pair, result in pairs.items()},
                 context=f"coffea-irc {kind}",
                 headline=f"{len(pairs)} results side by side",
                 paragraphs=[],
                 links=[(labels[pair], folders[pair], found.headline) for pair, (_, found) in written.items()],
-                tables=[text.comparison(accounts)],
+                tables=[comparison(accounts)],
             )
     return accounts
 
 
 def check_out(out: Path, kind: str, pairs: Sequence[Pair]) -> None:
     """Refuse before a long run what :func:`write_report` would refuse after it."""
-    names = [
-        SUMMARY,
-        PAGE,
-        FILE_NAME,
-        *(f"{stem}.{suffix}" for stem in figures.SHEETS[kind] for suffix in ("png", "pdf")),
-    ]
-    names += [SCORES] * (kind == "tag")
+    names = [f"{stem}.{suffix}" for stem in part(kind, "figures").SHEETS for suffix in ("png", "pdf")]
+    names += [SUMMARY, PAGE, FILE_NAME, *Result.kinds[kind].files]
     ownership.check_free(out, (Path(folder, name) for folder in {"", *_folders(pairs).values()} for name in names))
-    out.mkdir(parents=True, exist_ok=True)
-
-
-def gather(paths: Sequence[Path]) -> dict[str, list[Result]]:
-    """Saved results and output folders, added wherever dataset and tagger have the same names."""
-    pairs: dict[Pair, Result] = {}
-    for path in paths:
-        places = [("sample", path)]
-        if (path / SUMMARY).exists() and not (path / FILE_NAME).exists():
-            with reading(path / SUMMARY):
-                places = [
-                    (entry["dataset"], path / entry["folder"])
-                    for entry in json.loads((path / SUMMARY).read_bytes())["results"]
-                ]
-        for dataset, place in places:
-            result = load_result(place)
-            pair = dataset, result.tagger["name"]
-            with reading(place):
-                pairs[pair] = pairs[pair] + result if pair in pairs else result
-    return {dataset: [result for (d, _), result in pairs.items() if d == dataset] for dataset, _ in pairs}
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryDirectory(prefix=".coffea-irc-", dir=out).cleanup()
+    except OSError as error:
+        raise IRCError(f"{out} cannot be written to ({error.strerror}); choose another --out") from error
 
 
 def _labels(pairs: Sequence[Pair]) -> dict[Pair, str]:
@@ -108,28 +102,22 @@ def _folders(pairs: Sequence[Pair]) -> dict[Pair, str]:
     }
 
 
-def _write_one(result: Result, dataset: str, folder: Path) -> tuple[dict[str, Any], text.Account]:
+def _write_one(result: Result, dataset: str, folder: Path) -> tuple[dict[str, Any], Account]:
+    if not result.provenance["datasets"]:
+        result = replace(result, provenance=result.provenance | {"datasets": [dataset]})
     result.save(folder / FILE_NAME)
+    result.write_files(folder)
     summary = result.summary()
     _write_json(folder / SUMMARY, summary)
-    if result.settings.get("keep_scores"):
-        table = result.tables["scores"]
-        order = np.lexsort([table[key] for key in ("jet_in_row", "row", "file")])
-        columns = {key: column[order] for key, column in table.items()}
-        ak.to_parquet(
-            ak.Array(columns | {"file": np.char.decode(columns["file"], "utf-8")}),
-            folder / SCORES,
-            extensionarray=False,
-        )
-    found = text.account(summary)
+    found = account(summary)
     _write_page(
         folder,
-        figures.SHEETS[result.kind],
+        {stem: sheet for stem, sheet in part(result.kind, "figures").SHEETS.items() if sheet.applies(result)},
         result,
         context=f"coffea-irc {result.kind} \N{MIDDLE DOT} {result.tagger['name']} \N{MIDDLE DOT} {dataset}",
         headline=found.headline,
         paragraphs=found.paragraphs,
-        tables=found.tables + text.bookkeeping(summary),
+        tables=found.tables + bookkeeping(summary),
     )
     return summary, found
 
@@ -138,7 +126,7 @@ def _write_json(path: Path, content: Any) -> None:
     path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
 
 
-def _write_page(folder: Path, sheets: Mapping[str, figures.Sheet], subject: Any, **content: Any) -> None:
+def _write_page(folder: Path, sheets: Mapping[str, Sheet], subject: Any, **content: Any) -> None:
     drawn = [(sheet.caption, figures.draw(sheet, subject, folder / stem)) for stem, sheet in sheets.items()]
     inline = [(caption, [base64.b64encode(panel).decode() for panel in panels]) for caption, panels in drawn]
     template = jinja2.Template(

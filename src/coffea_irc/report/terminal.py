@@ -6,7 +6,8 @@ import rich.box
 import rich.console
 import rich.table
 
-from coffea_irc.report.text import Account, comparison
+from coffea_irc.measure.words import Account
+from coffea_irc.report.account import comparison
 
 
 def show(accounts: dict[str, Account], page: object) -> None:

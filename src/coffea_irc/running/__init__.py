@@ -1,1 +1,1 @@
-"""Running a measurement over files with coffea's Runner."""
+"""Running a measurement over files, on coffea's executors."""

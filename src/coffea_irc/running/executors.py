@@ -1,60 +1,87 @@
-"""coffea's executors, started and stopped cleanly."""
+"""Chunks handed to coffea's executors, which are started and stopped cleanly.
+
+None retries: our errors are deterministic, and Dask reruns a dead worker's chunks regardless.
+"""
 
 from __future__ import annotations
 
-import io
 import logging
+import os
 import signal
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager, redirect_stderr
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from coffea import processor
 from coffea.util import rich_bar
 
+from coffea_irc.core import machine
 from coffea_irc.core.errors import IRCError
+from coffea_irc.running.job import Job, Output
+from coffea_irc.running.plan import Chunk
 from coffea_irc.running.pool import process_pool
 
+Execute = Callable[[Job, Sequence[Chunk]], Output]
+DIED = (
+    "a worker process died; if it ran out of memory, use fewer --workers or a smaller --chunksize; "
+    "--checkpoint keeps what is done"
+)
+
 
 @contextmanager
-def executor(kind: str, workers: int, scheduler: str | None) -> Iterator[Any]:
-    """No executor retries: our errors are deterministic, and Dask reruns a dead worker's chunks regardless."""
-    with _deaths_explained(), ExitStack() as stack:
+def executor(kind: str, workers: int, scheduler: str | None) -> Iterator[Execute]:
+    """A function that runs a job on chunks and adds up the outputs."""
+    with ExitStack() as stack:
         if kind == "iterative":
-            yield processor.IterativeExecutor(retries=0, compression=None)
+            yield _here
         elif kind == "futures":
-            pool = stack.enter_context(process_pool(workers))
-            stack.enter_context(redirect_stderr(io.StringIO()))  # it prints a traceback before it raises
-            yield processor.FuturesExecutor(pool=pool, workers=workers, retries=0)
+            yield partial(_in_pool, stack.enter_context(process_pool(workers)))
         else:
-            client = _client(stack, workers, scheduler)
-            client.map = partial(_tracked, client.map, stack.enter_context(rich_bar()))
-            # coffea's own bar would print a traceback.
-            yield processor.DaskExecutor(client=client, status=False, retries=0, treereduction=4)
+            yield partial(_on_dask, _client(stack, workers, scheduler))
 
 
-@contextmanager
-def _deaths_explained() -> Iterator[None]:
+def _here(function: Callable[[Any], Output], items: Sequence[Any]) -> Output:
+    return processor.IterativeExecutor(unit="chunk", retries=0)(items, function, {})[0]
+
+
+def _in_pool(pool: Any, job: Job, chunks: Sequence[Chunk]) -> Output:
+    """Outputs are added here in the chunks' order, and each is let go once it is added."""
     try:
-        yield
-    except RuntimeError as error:
-        if not isinstance(error, BrokenExecutor) and "KilledWorker" not in str(error):
+        running = deque(pool.submit(job, chunk) for chunk in chunks)
+        return _here(lambda _: running.popleft().result(), chunks)
+    except BrokenExecutor as error:
+        raise IRCError(DIED) from error
+
+
+def _on_dask(client: Any, job: Job, chunks: Sequence[Chunk]) -> Output:
+    from distributed import KilledWorker
+
+    # coffea's own bar would count the additions too, and print a traceback before our one line.
+    backend = processor.DaskExecutor(client=client, status=False, retries=0, treereduction=4, heavy_input=job)
+    topic = uuid4().hex
+    with rich_bar() as progress:
+        bar = progress.add_task("Processing", total=len(chunks), unit="chunk")
+        client.subscribe_topic(topic, lambda _: progress.advance(bar))
+        try:
+            output = backend(chunks, partial(_announced, topic), {})[0]
+        except RuntimeError as error:
+            if isinstance(error.__context__, KilledWorker):
+                raise IRCError(DIED) from error
             raise
-        advice = (
-            "if it ran out of memory, use fewer --workers or a smaller --chunksize; --checkpoint keeps what is done"
-        )
-        raise IRCError(f"a worker process died; {advice}") from error
+        progress.update(bar, completed=len(chunks))
+    return output
 
 
-def _tracked(submit: Any, progress: Any, function: Any, items: Any, **options: Any) -> Any:
-    futures = submit(function, items, **options)
-    if isinstance(items[0], tuple):  # chunks; the sums that follow come as lists
-        bar = progress.add_task("Processing", total=len(futures), unit="chunk")
-        for future in futures:
-            future.add_done_callback(lambda done: progress.advance(bar, done.status == "finished"))
-    return futures
+def _announced(topic: str, item: tuple[Chunk, Job]) -> Output:
+    from distributed import get_worker
+
+    output = item[1](item[0])
+    get_worker().log_event(topic, "done")
+    return output
 
 
 def _client(stack: ExitStack, workers: int, scheduler: str | None) -> Any:
@@ -81,5 +108,11 @@ def _client(stack: ExitStack, workers: int, scheduler: str | None) -> Any:
     finally:
         signal.signal(signal.SIGINT, handler)
     client = stack.enter_context(distributed.Client(cluster))
-    client.run(logging.disable, logging.ERROR)  # a failed chunk is reported once, by us
+    client.run(_set_up, machine.gpus())
     return client
+
+
+def _set_up(gpus: list[str], dask_worker: Any) -> None:
+    logging.disable(logging.ERROR)  # a failed chunk is reported once, by us
+    if gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpus[int(dask_worker.name) % len(gpus)]

@@ -2,71 +2,63 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from coffea_irc.core.errors import FileError, IRCError
-from coffea_irc.core.jets import Jets
-from coffea_irc.core.provenance import __version__
-from coffea_irc.formats.reader import samples
+from coffea_irc.core.sample import Sample
+from coffea_irc.formats.table import samples
 from coffea_irc.measure.measurement import Measurement
 from coffea_irc.measure.result import Result
-from coffea_irc.measure.storage import load_result
+from coffea_irc.running.checkpoint import Checkpoint
 from coffea_irc.running.plan import Chunk
-from coffea_irc.taggers.base import Tagger, digest_of, same_tagger
+from coffea_irc.taggers.base import Tagger
+
+SKIPPED = "skipped"
+Output = dict[tuple[str, Any], Any]  # (dataset, the tagger's number) to a result, and (dataset, SKIPPED) to notes
 
 
 @dataclass(frozen=True)
 class Job:
-    """Runner's callable. It reads the chunk's columns itself: Runner would read a whole Parquet column for each."""
+    """The function that an executor calls."""
 
     measurement: Measurement
     taggers: Sequence[Tagger]
-    collection: str | None
     checkpoint: Path | None
+    skip_bad_files: bool
 
-    @property
-    def fields(self) -> Collection[str] | None:
-        """The particles' other fields that anything needs; None is all."""
-        each = [self.measurement.columns(tagger) for tagger in self.taggers]
-        return None if None in each else {name for names in each for name in names or ()}
+    def __call__(self, chunk: Chunk) -> Output:
+        """A result for each tagger. Only a file that cannot be read is ever skipped."""
+        try:
+            return {(chunk.dataset, i): result for i, result in self._results(chunk).items()}
+        except FileError as error:
+            if not self.skip_bad_files:
+                raise
+            return {(chunk.dataset, SKIPPED): {f"{error} (rows {chunk.rows.start} to {chunk.rows.stop - 1} skipped)"}}
 
-    def __call__(self, events: Any) -> dict[tuple[str, int], Result]:
-        """A result for each dataset and tagger."""
-        chunk: Chunk = events.metadata["chunk"]
-        blocks = samples(chunk.source, chunk.rows, collection=self.collection, fields=self.fields)
+    def _results(self, chunk: Chunk) -> dict[int, Result]:
+        blocks = (replace(block, file=chunk.origin) for block in samples(chunk.source, chunk.request, chunk.rows))
+        if not self.checkpoint:
+            return self._measured(chunk, blocks, range(len(self.taggers)))
         first = next(blocks)
-        done = [self._saved(chunk, tagger, first.jets) for tagger in self.taggers]
-        todo = [i for i, result in enumerate(done) if result is None]
-        for block in chain([first], blocks) if todo else ():
+        kept = [Checkpoint(self.checkpoint, self.measurement, tagger, chunk, first) for tagger in self.taggers]
+        done = {i: result for i, checkpoint in enumerate(kept) if (result := checkpoint.load())}
+        todo = [i for i in range(len(kept)) if i not in done]
+        new = self._measured(chunk, chain([first], blocks), todo) if todo else {}
+        for i, result in new.items():
+            kept[i].save(result)
+        return done | new
+
+    def _measured(self, chunk: Chunk, blocks: Iterator[Sample], todo: Sequence[int]) -> dict[int, Result]:
+        results: dict[int, Result] = {}
+        for block in blocks:
             for i in todo:
                 try:
-                    result = self.measurement(block, self.taggers[i], chunk.origin)
+                    result = self.measurement(block, self.taggers[i], chunk.dataset)
                 except IRCError as error:
                     raise IRCError(f"{chunk.origin}: {error}") from None
-                done[i] = reduce(operator.add, filter(None, (done[i], result)))
-        results = [result for result in done if result]
-        for i in todo if self.checkpoint else ():
-            results[i].save(self._path(chunk, self.taggers[i]))
-        return {(events.metadata["dataset"], i): result for i, result in enumerate(results)}
-
-    def _path(self, chunk: Chunk, tagger: Tagger) -> Path:
-        assert self.checkpoint
-        where = chunk.stamp, chunk.rows.start, chunk.rows.stop, self.collection
-        what = self.measurement.result.kind, self.measurement.settings(tagger), tagger.name, tagger.digest, __version__
-        return self.checkpoint / f"{digest_of(where, what)}.zip"
-
-    def _saved(self, chunk: Chunk, tagger: Tagger, like: Jets) -> Result | None:
-        if self.checkpoint:
-            with suppress(FileError):  # absent or damaged: the chunk is done again
-                result, identity = load_result(self._path(chunk, tagger)), tagger.identity(like)
-                # A function that cannot be fingerprinted may have changed unseen.
-                if same_tagger(result.tagger, identity) and (identity["fingerprint"] or not tagger.fingerprinted):
-                    return result
-        return None
+                results[i] = results[i] + result if i in results else result
+        return results

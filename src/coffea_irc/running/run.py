@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from coffea.nanoevents import BaseSchema
-from coffea.processor import Runner, accumulate
-from coffea.processor.executor import WorkItem
+from coffea.processor import accumulate
 
-from coffea_irc.core.errors import FileError, IRCError, unreadable
-from coffea_irc.formats.sources import Source
+from coffea_irc.core import machine
+from coffea_irc.core.errors import FileError, IRCError
+from coffea_irc.formats.request import Request, Source
 from coffea_irc.measure.measurement import Measurement
 from coffea_irc.measure.result import Result
-from coffea_irc.processors import default_collection
 from coffea_irc.running.executors import executor
-from coffea_irc.running.job import Job
-from coffea_irc.running.plan import Planner
+from coffea_irc.running.job import SKIPPED, Job, Output
+from coffea_irc.running.plan import Chunk, Planner
 from coffea_irc.taggers.base import Tagger
-from coffea_irc.taggers.engines.devices import cores
 
 FEW_CHUNKS = 4  # up to here, starting workers costs more than they save
+UNREAD = "rows_not_read"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,79 +37,68 @@ class Running:
     scratch: Path | None = None
 
 
-class _Runner(Runner):
-    @staticmethod
-    def automatic_retries(_: int, skip: bool, work: Callable[[Any], Any], item: Any, **__: Any) -> Any:
-        """Our policy in place of coffea's: never retry, keep the message, and skip nothing but bad files."""
-        entry = item[0] if isinstance(item, tuple) else item  # Dask pairs it with the processor
-        chunk = entry.usermeta["chunk"]
-        try:
-            return work(item)
-        except Exception as wrapped:
-            cause = wrapped.__cause__ or wrapped
-            if not str(wrapped).startswith("Failed processing"):  # Runner itself could not open the file
-                cause = unreadable(chunk.origin, cause)
-        if not (skip and isinstance(cause, FileError)):
-            raise cause
-        note = f"{cause} (rows {chunk.rows.start} to {chunk.rows.stop - 1} skipped)"
-        return {"out": {(entry.dataset, "skipped"): {note}}}
-
-
 def run(
     measurement: Measurement,
     taggers: Sequence[Tagger],
     datasets: Mapping[str, Sequence[Source]],
-    collection: str | None,
+    request: Request,
     how: Running,
 ) -> dict[str, list[Result]]:
-    """Each dataset's results, one per tagger."""
-    job = Job(
-        measurement, taggers, collection or default_collection(measurement), how.checkpoint and how.checkpoint.resolve()
-    )
-    skipped: dict[str, set[str]] = {name: set() for name in datasets}
+    """Each dataset's results, one per tagger. ``request`` has what the user said of the files."""
+    each = [measurement.columns(tagger) for tagger in taggers]
+    columns = None if None in each else sorted({name for names in each for name in names or ()})
+    request = replace(request, columns=columns, partons=measurement.wants_partons)
+    job = Job(measurement, taggers, how.checkpoint and how.checkpoint.resolve(), how.skip_bad_files)
+    output: Output = {(name, SKIPPED): set() for name in datasets}
+    chunks: list[Chunk] = []
     with tempfile.TemporaryDirectory(prefix=".coffea-irc-", dir=how.scratch) as scratch:
-        items: dict[str, list[WorkItem]] = {"root": [], "parquet": []}
         for name, sources in datasets.items():
-            planner = Planner(
-                how.chunksize or measurement.block, job.collection, job.fields, Path(scratch).resolve(), how.max_jets
-            )
+            planner = Planner(name, request, how.chunksize or measurement.block, Path(scratch).resolve(), how.max_jets)
             for source in sources:
                 try:
-                    for c in planner.chunks(source):
-                        item = WorkItem(
-                            name, c.source.path, c.source.tree, c.rows.start, c.rows.stop, b"", {"chunk": c}
-                        )
-                        items[c.format].append(item)
+                    chunks += planner.chunks(source)
                 except FileError as error:
                     if not how.skip_bad_files:
                         raise
-                    skipped[name].add(str(error))
-        output = _submit(job, items, how)
-
-    results = {}
-    for name in datasets:
-        notes = sorted(skipped[name] | output.get((name, "skipped"), set()))
-        if (name, 0) not in output:
-            raise IRCError(f"no file of the dataset {name!r} could be read: {notes[0]}")
-        found = [output[name, i] for i in range(len(taggers))]
-        if not found[0].cutflow["selected"]:
-            cutflow = ", ".join(f"{step} {count}" for step, count in found[0].cutflow.items())
-            raise IRCError(f"no jet of the dataset {name!r} is selected. Cutflow: {cutflow}. {measurement.advice}")
-        results[name] = [replace(result, provenance=result.provenance | {"skipped": notes}) for result in found]
-    return results
+                    output[name, SKIPPED].add(str(error))
+        output = _execute(job, chunks, how, output)
+    return {name: _finished(name, output, job) for name in datasets}
 
 
-def _submit(job: Job, items: Mapping[str, list[WorkItem]], how: Running) -> dict[Any, Any]:
-    chunks = sum(map(len, items.values()))
-    workers = how.workers or min(cores(), max(chunks, 1), 8)
-    in_parallel = workers > 1 and (how.workers or chunks > FEW_CHUNKS)
+def _execute(job: Job, chunks: list[Chunk], how: Running, output: Output) -> Output:
+    """All chunks at once; or, where a measurement can stop early, in growing waves until it does."""
+    workers = how.workers or min(machine.cores(), max(len(chunks), 1), 8)
+    in_parallel = workers > 1 and (how.workers or len(chunks) > FEW_CHUNKS)
     kind = how.executor or ("dask" if how.scheduler else "futures" if in_parallel else "iterative")
-    outputs = []
-    with executor(kind, workers, how.scheduler) as backend:
-        for format_, work in items.items():
-            if work:
-                runner = _Runner(backend, schema=BaseSchema, format=format_, skipbadfiles=how.skip_bad_files)
-                # The job picks its own branches; listing a NanoAOD file's for it would take a second per chunk.
-                options: dict[str, Any] = {"filter_name": []} if format_ == "root" else {}
-                outputs.append(runner.run(work, job, iteritems_options=options)["out"])
-    return accumulate(outputs) or {}
+    size = 1 if job.measurement.stops_early else len(chunks)
+    with executor(kind, workers, how.scheduler) as execute:
+        while chunks:
+            output = accumulate([execute(job, chunks[:size])], output)
+            waiting, chunks, size = chunks[size:], [], 4 * size
+            done = {
+                name
+                for name, _ in output
+                if all(_is_settled(job, output.get((name, i))) for i in range(len(job.taggers)))
+            }
+            for chunk in waiting:
+                if chunk.dataset in done:
+                    output = accumulate([{(chunk.dataset, UNREAD): len(chunk.rows)}], output)
+                else:
+                    chunks.append(chunk)
+    return output
+
+
+def _is_settled(job: Job, result: Result | None) -> bool:
+    return result is not None and job.measurement.settled(result.tables)
+
+
+def _finished(name: str, output: Output, job: Job) -> list[Result]:
+    notes = sorted(output[name, SKIPPED])
+    if (name, 0) not in output:
+        raise IRCError(f"no file of the dataset {name!r} could be read: {notes[0]}")
+    results = [output[name, i] for i in range(len(job.taggers))]
+    if not results[0].cutflow["selected"]:
+        cutflow = ", ".join(f"{step} {count}" for step, count in results[0].cutflow.items())
+        raise IRCError(f"no jet of the dataset {name!r} is selected. Cutflow: {cutflow}. {job.measurement.advice}")
+    unread = {UNREAD: output[name, UNREAD]} if (name, UNREAD) in output else {}
+    return [replace(r, cutflow=r.cutflow | unread, provenance=r.provenance | {SKIPPED: notes}) for r in results]

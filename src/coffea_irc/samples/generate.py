@@ -21,6 +21,7 @@ from coffea_irc.core.provenance import versions
 from coffea_irc.core.quiet import silenced
 from coffea_irc.formats import lhe, parquet
 from coffea_irc.formats.reader import iterate, tables
+from coffea_irc.formats.table import decompressed
 from coffea_irc.running.pool import process_pool
 from coffea_irc.samples import madgraph, pythia
 
@@ -84,7 +85,7 @@ def _missing(folder: Path, spec: Spec, scratch: Path) -> list[tuple[Path, dict[s
             file.seek(0)
             origin = {"lhe_sha256": hashlib.file_digest(file, "sha256").hexdigest()}
             file.seek(0)
-            shutil.copyfileobj(lhe.decompressed(file), copy)
+            shutil.copyfileobj(decompressed(file), copy)
         size = min(spec.size or events, events)
     cards = (
         madgraph.PROCESS + madgraph.RUN_CARD

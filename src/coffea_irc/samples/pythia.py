@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.core.boundary import Sample, as_sample
+from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError, require
 from coffea_irc.core.jets import Jets, offsets_of
+from coffea_irc.core.sample import Sample
 from coffea_irc.core.settings import PAPER_CUTS
 
 RADIUS = 1.0
@@ -64,8 +65,8 @@ def make_jets(process: str, settings: list[str], seed: int, jets: int | None, ev
 
     *p, pdg_id, charge = np.array(particles).reshape(-1, 6).T
     fields = {"pdgId": pdg_id.astype(np.int32), "charge": charge.astype(np.int8)}
-    found = Jets(offsets_of(np.array(counts, np.int64)), np.array(p, np.float32), fields).to_awkward()
-    return as_sample(found, weights=np.array(weights), labels=int(process == "top"))
+    found = Jets(offsets_of(np.array(counts, np.int64)), np.array(p, np.float32), fields, traits={"radius": RADIUS})
+    return as_sample(found.to_awkward(), weights=np.array(weights), labels=int(process == "top"))
 
 
 def _selected(pythia8: Any, finder: Any, event: Any, *, match_top: bool) -> Iterator[int]:

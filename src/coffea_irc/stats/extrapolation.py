@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import polynomial
 from scipy.special import chdtrc
 
 from coffea_irc.core.jets import Array
@@ -34,16 +33,15 @@ def fit(x: Array, y: Array, errors: Array, degree: int = DEGREE) -> Fit | None:
         return Fit(np.zeros(degree + 1), 0.0, 0.0, len(x) - degree - 1)
     errors = np.maximum(errors, 1e-4 * y.max())  # a width of exactly zero has no error, and would take all the weight
     unit = abs(x).max()
-    design = polynomial.polyvander(x / unit, degree) / errors[:, None]
-    solver = np.linalg.pinv(design)
-    coefficients = solver @ (y / errors)
-    chi2, ndf = float(np.sum((design @ coefficients - y / errors) ** 2)), len(x) - degree - 1
+    highest_first, covariance = np.polyfit(x / unit, y, degree, w=1 / errors, cov="unscaled")
+    chi2, ndf = float(np.sum(((np.polyval(highest_first, x / unit) - y) / errors) ** 2)), len(x) - degree - 1
     # Where the polynomial does not describe the points, its error grows until it does.
     inflation = np.sqrt(chi2 / ndf) if chdtrc(ndf, chi2) < 0.05 else 1.0
-    return Fit(coefficients / unit ** np.arange(degree + 1), float(np.linalg.norm(solver[0]) * inflation), chi2, ndf)
+    coefficients = highest_first[::-1] / unit ** np.arange(degree + 1)
+    return Fit(coefficients, float(np.sqrt(covariance[-1, -1]) * inflation), chi2, ndf)
 
 
-def limit(x: Array, widths: Array, errors: Array, degree: int = DEGREE) -> dict[str, Any] | None:
+def extrapolate(x: Array, widths: Array, errors: Array, degree: int = DEGREE) -> dict[str, Any] | None:
     """Delta(0) of an ensemble, from ``(members, points)``; None unless at least half of the members have a fit.
 
     All members see the same events, so the extrapolation error is their typical one and does not average down.
@@ -66,16 +64,16 @@ def limit(x: Array, widths: Array, errors: Array, degree: int = DEGREE) -> dict[
     }
 
 
-def limit_with_variations(x: Array, widths: Array, errors: Array) -> dict[str, Any] | None:
-    """The cubic fit's limit, and how it moves with the degree and the range."""
-    nominal = limit(x, widths, errors)
+def with_variations(x: Array, widths: Array, errors: Array) -> dict[str, Any] | None:
+    """The cubic fit's Delta(0), and how it moves with the degree and the range."""
+    nominal = extrapolate(x, widths, errors)
     if nominal is None:
         return None
     lower, later = slice(0, max(2 * len(x) // 3, DEGREE + 2)), slice(1, None)
     others = {
-        "quadratic": limit(x, widths, errors, 2),
-        "quartic": limit(x, widths, errors, 4),
-        "lower_bins_only": limit(x[lower], widths[:, lower], errors[:, lower]),
-        "without_first_bin": limit(x[later], widths[:, later], errors[:, later]),
+        "quadratic": extrapolate(x, widths, errors, 2),
+        "quartic": extrapolate(x, widths, errors, 4),
+        "lower_bins_only": extrapolate(x[lower], widths[:, lower], errors[:, lower]),
+        "without_first_bin": extrapolate(x[later], widths[:, later], errors[:, later]),
     }
     return nominal | {"variations": {k: v and {"value": v["value"], "error": v["error"]} for k, v in others.items()}}

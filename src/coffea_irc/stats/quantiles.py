@@ -1,8 +1,7 @@
-"""Quantiles of weighted histograms, and the axis that makes them accurate."""
+"""Quantiles of weighted histograms, and the edges that make them accurate."""
 
 from __future__ import annotations
 
-import hist
 import numpy as np
 from scipy.ndimage import convolve1d
 
@@ -13,17 +12,16 @@ MIN_ENTRIES = 30  # effective entries that a 90% width needs
 NEIGHBOURLY = 200  # the most entries that a cell lends to its neighbours' errors
 
 
-def change_axis(*stretches: tuple[int, int, int]) -> hist.axis.Variable:
-    """An axis for ``|dY|``: exact zeros, then stretches of (first decade, last decade, bins per decade)."""
+def log_edges(*stretches: tuple[int, int, int]) -> Array:
+    """Edges for ``|dY|``: exact zeros, then stretches of (first decade, last decade, bins per decade)."""
     logs = [np.arange(first * per, last * per) / per for first, last, per in stretches]
-    edges = np.concatenate(([0, SMALLEST], 10 ** np.concatenate([*logs, [stretches[-1][1]]])))
-    return hist.axis.Variable(edges, name="change", label=r"$|\Delta Y|$")
+    return np.concatenate(([0, SMALLEST], 10 ** np.concatenate([*logs, [stretches[-1][1]]])))
 
 
 def quantile(values: Array, edges: Array, q: Array | float) -> Array:
     """Where the running sum along the last axis first reaches the share ``q`` of its total.
 
-    ``values`` has the flow bins of a :func:`change_axis`. NaN in the overflow, or without a positive total.
+    ``values`` has both flow bins around :func:`log_edges`. NaN in the overflow, or without a positive total.
     """
     running = np.cumsum(values, axis=-1)
     target = (q * running[..., -1])[..., None]
@@ -49,15 +47,23 @@ def width(values: Array, variances: Array, edges: Array, q: float = 0.9) -> tupl
     below = np.cumsum(values, axis=-1) - values < q * total[..., None]
     squares_below = (variances * below).sum(axis=-1)
     # Where one bin holds the quantile and all above it, the binomial error stands in.
-    sigma = (
-        np.sqrt(np.maximum((1 - q) ** 2 * squares_below + q**2 * (squares - squares_below), q * (1 - q) * squares / 2))
-        / total
-    )
+    variance = (1 - q) ** 2 * squares_below + q**2 * (squares - squares_below)
+    sigma = np.sqrt(np.maximum(variance, q * (1 - q) * squares / 2)) / total
     # A band of two sigma measures the slope less noisily than one of one.
     low, high = np.maximum(q - 2 * sigma, 0.5), np.minimum(q + 2 * sigma, (1 + q) / 2)
     slope = (quantile(values, edges, high) - quantile(values, edges, low)) / (high - low + 1e-300)
     slope = _steadied(slope, np.where(enough, total**2 / np.where(enough, squares, 1), 0))
     return np.where(enough, quantile(values, edges, q), np.nan), np.where(enough, slope * sigma, np.nan)
+
+
+def width_of(changes: Array, weights: Array) -> tuple[Array, Array]:
+    """:func:`width` for ``(..., jets)`` of any size, each set on its own."""
+    top = changes.max(axis=-1, keepdims=True)
+    edges = log_edges((-30, -8, 20), (-8, 1, 200))
+    bins = np.searchsorted(edges, changes / np.where(top > 0, top, 1), side="right").reshape(-1, len(weights))
+    values, variances = (np.array([np.bincount(b, w, len(edges) + 1) for b in bins]) for w in (weights, weights**2))
+    widths, errors = width(values[:, None], variances[:, None], edges)
+    return (widths.reshape(top.shape) * top)[..., 0], (errors.reshape(top.shape) * top)[..., 0]
 
 
 def _steadied(slope: Array, entries: Array) -> Array:

@@ -5,31 +5,49 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from hist.intervals import clopper_pearson_interval
 
 from coffea_irc.core.jets import Array
 
+Measured = dict[str, float]
+UNKNOWN: Measured = {"value": np.nan, "error": np.nan}
 
-def average(view: Any, values: Any) -> dict[str, float]:
-    """The weighted mean of a quantity that has one of ``values`` in each cell, for a view ``(members, ...cells)``.
 
-    The members' mean; and their typical error, since they all see the same jets.
+def average(weights: Array, squares: Array, values: Any) -> Measured:
+    """The weighted mean of a quantity that has one of ``values`` in each cell.
+
+    ``weights`` and ``squares`` are the cells' sums, ``(members, ...cells)``. The result is the members' mean, and their
+    typical error, since they all see the same jets. A count of 0 is no certainty, so the error is never below that
+    count's upper limit at 68% (Clopper and Pearson, 1934).
     """
-    members = len(view)
-    weights, squares = view["value"].reshape(members, -1), view["variance"].reshape(members, -1)
-    quantity: Array = np.broadcast_to(values, view.shape[1:]).ravel()
+    quantity: Array = np.broadcast_to(values, weights.shape[1:]).ravel()
+    weights, squares = weights.reshape(len(weights), -1), squares.reshape(len(weights), -1)
     total = weights.sum(axis=1)
-    if not (total > 0).all():
-        return {"value": np.nan, "error": np.nan}
+    if cancels(total, squares.sum(axis=1)).any():
+        return UNKNOWN
     mean = (weights * quantity).sum(axis=1) / total
     error = np.sqrt((squares * (quantity - mean[:, None]) ** 2).sum(axis=1)) / total
-    return {"value": mean.mean(), "error": error.mean()}
+    effective = total**2 / squares.sum(axis=1)
+    floor = clopper_pearson_interval(np.zeros_like(effective), effective)[1]
+    return bounded(mean.mean(), np.maximum(error, np.minimum(floor, 0.5)).mean(), quantity.min(), quantity.max())
 
 
-def flip_rates(view: Any) -> dict[str, dict[str, float]]:
+def cancels(total: Array, squares: Array) -> Array:
+    """Whether a sum of weights is worth less than one entry, as only negative weights or no entries make it."""
+    return (total <= 0) | (total**2 < squares * (1 - 1e-9))
+
+
+def bounded(value: float, error: float, low: float, high: float) -> Measured:
+    """Negative weights can carry a number out of its range: a little is cut off, and more means it is not measured."""
+    inside = float(np.clip(value, low, high))
+    return {"value": inside, "error": error} if abs(value - inside) < 0.01 else UNKNOWN
+
+
+def flip_rates(weights: Array, squares: Array) -> dict[str, Measured]:
     """From ``(members, tagged before, tagged after)``."""
     before, after = np.indices((2, 2))
-    quantities = {"efficiency": before, "flips": before != after, "efficiency_shift": after - before}
-    return {name: average(view, values) for name, values in quantities.items()}
+    quantities = {"efficiency": before, "flips": 1 * (before != after), "efficiency_shift": after - before}
+    return {name: average(weights, squares, values) for name, values in quantities.items()}
 
 
 def ensemble_mean(values: Array) -> Array:

@@ -11,16 +11,14 @@ import numba
 import numpy as np
 
 from coffea_irc.core.clustering import tau32
+from coffea_irc.core.features import fractions
 from coffea_irc.core.imaging import render
 from coffea_irc.core.jets import Array, Jets, mass_of
+from coffea_irc.core.provenance import digest_of
 from coffea_irc.core.randomness import uniform
 from coffea_irc.core.settings import PAPER_IMAGING, Range
-from coffea_irc.taggers.base import Tagger, digest_of
+from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.template import overlap
-
-
-def _fractions(jets: Jets) -> Array:
-    return jets.pt / jets.spread(jets.sum(jets.pt))
 
 
 def mass(jets: Jets) -> Array:
@@ -30,27 +28,27 @@ def mass(jets: Jets) -> Array:
 
 def girth(jets: Jets) -> Array:
     """The pT-weighted mean distance from the axis. Safe."""
-    return jets.sum(_fractions(jets) * np.hypot(*jets.position))
+    return jets.sum(fractions(jets) * np.hypot(*jets.position))
 
 
 def e2(jets: Jets, beta: float) -> Array:
     """The sum over pairs of z_i z_j R_ij^beta (Larkoski, Salam and Thaler, arXiv:1305.0007). Safe."""
-    return _pairs(jets.offsets, _fractions(jets), *jets.position, beta)[0]
+    return _pairs(jets.offsets, fractions(jets), *jets.position, beta)[0]
 
 
 def max_distance(jets: Jets) -> Array:
     """The largest distance between two particles. Soft unsafe."""
-    return _pairs(jets.offsets, _fractions(jets), *jets.position, 2.0)[1]
+    return _pairs(jets.offsets, fractions(jets), *jets.position, 2.0)[1]
 
 
 def sum_z2(jets: Jets) -> Array:
     """The sum of squared pT fractions. Collinear unsafe."""
-    return jets.sum(_fractions(jets) ** 2)
+    return jets.sum(fractions(jets) ** 2)
 
 
 def leading_fraction(jets: Jets) -> Array:
     """The hardest particle's pT fraction. Collinear unsafe."""
-    return _fractions(jets)[jets.offsets[:-1]]
+    return fractions(jets)[jets.offsets[:-1]]
 
 
 def multiplicity(jets: Jets) -> Array:

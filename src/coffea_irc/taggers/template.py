@@ -11,8 +11,9 @@ from functools import lru_cache
 
 import numba
 import numpy as np
+import vector
 
-from coffea_irc.core.jets import Array, Jets, pt_of
+from coffea_irc.core.jets import COMPONENTS, Array, Jets, pt_of
 
 TOP_MASS, W_MASS = 173.0, 80.4
 CONE = 0.08
@@ -25,10 +26,11 @@ SIDE = round(2 * RADIUS / CELL) + 1
 PT_STEP = 1.04  # jets within this ratio share their templates' angles
 
 
-def _boosted(p: Array, parent: Array, mass: float) -> Array:
+def _boosted(p: Array, parent: Array) -> Array:
     """``p``, given in the rest frame of ``parent``, in the frame in which ``parent`` is given."""
-    energy = (parent[3] * p[3] + (parent[:3] * p[:3]).sum(axis=0)) / mass
-    return np.vstack([p[:3] + parent[:3] * (p[3] + energy) / (parent[3] + mass), energy])
+    one, other = (vector.array(dict(zip(COMPONENTS, np.broadcast_to(x, p.shape), strict=True))) for x in (p, parent))
+    boosted = one.boost_p4(other)
+    return np.array([boosted.px, boosted.py, boosted.pz, boosted.E])
 
 
 @lru_cache(maxsize=128)
@@ -45,9 +47,9 @@ def _templates(step: int, cone: float) -> tuple[Array, Array, Array]:
 
     b = light((TOP_MASS**2 - W_MASS**2) / (2 * TOP_MASS), 2 * u - 1, v)
     w = np.array([0, 0, 0, TOP_MASS])[:, None] - b
-    quark = _boosted(light(W_MASS / 2, s, t), w, W_MASS)  # half the sphere: the two quarks are alike
+    quark = _boosted(light(W_MASS / 2, s, t), w)  # half the sphere: the two quarks are alike
     top = np.array([PT_STEP**step, 0, 0, math.hypot(PT_STEP**step, TOP_MASS)])[:, None]
-    p = np.stack([_boosted(parton, top, TOP_MASS) for parton in (b, quark, w - quark)], axis=-1)
+    p = np.stack([_boosted(parton, top) for parton in (b, quark, w - quark)], axis=-1)
     p = np.take_along_axis(p, np.argsort(-pt_of(p))[None], axis=-1)
     pt, eta, phi = pt_of(p), np.arcsinh(p[2] / pt_of(p)), np.arctan2(p[1], p[0])
     apart = np.hypot(eta - np.roll(eta, 1, axis=1), phi - np.roll(phi, 1, axis=1))

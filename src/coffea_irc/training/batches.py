@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.core.boundary import Sample
 from coffea_irc.core.clustering import exclusive_subjets
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.imaging import Images, render
 from coffea_irc.core.jets import Array
-from coffea_irc.radiation.inject import radiate
+from coffea_irc.core.sample import Sample
+from coffea_irc.radiation.augment import radiate
 from coffea_irc.training.recipes import Recipe
 
 PAIRED = 4  # one jet in this many is followed by a radiated copy

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from coffea_irc.core.boundary import Sample
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import mass_of, pt_of
 from coffea_irc.core.provenance import versions
+from coffea_irc.core.sample import Sample
 from coffea_irc.taggers.engines import devices
-from coffea_irc.taggers.network import Network
+from coffea_irc.taggers.models.network import Network
 from coffea_irc.training.architectures import build
 from coffea_irc.training.batches import Data, loss
 from coffea_irc.training.recipes import Recipe
@@ -78,9 +78,7 @@ def _fit(
     keras = devices.keras()
     keras.backend.clear_session()
     keras.utils.set_random_seed(seed + 100_000 * restarts)
-    keras.config.set_dtype_policy("mixed_bfloat16" if recipe.bfloat16 else "float32")
     model = build(keras, recipe)
-    keras.config.set_dtype_policy("float32")
     steps = recipe.epochs * -(-len(training.images) // recipe.batch)
     rate = (
         keras.optimizers.schedules.CosineDecay(recipe.learning_rate, steps) if recipe.anneal else recipe.learning_rate
@@ -107,6 +105,7 @@ def _fit(
             )
         elif epoch - best["epoch"] >= recipe.patience:
             break
+    model = build(keras, replace(recipe, bfloat16=False))
     model.set_weights(weights)
     network = Network.from_keras(keras, model, recipe.imaging)
     assert network is not None

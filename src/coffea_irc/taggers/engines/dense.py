@@ -1,9 +1,10 @@
-"""Batched TensorFlow inference on images, in bounded memory."""
+"""Batched inference on whole images, in bounded memory."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,33 +12,66 @@ import numpy as np
 from coffea_irc.core.imaging import Images
 from coffea_irc.core.jets import Array
 from coffea_irc.taggers.engines import devices
+from coffea_irc.taggers.engines.batching import in_batches
 
 BATCH = {"CPU": 64, "GPU": 1024}  # a CPU is fastest while a batch fits its cache
 BLOCK = 2048  # images made dense at a time
 
 
-class TensorFlowEngine:
-    """Maps images to the outputs of ``model``, which takes batches of the given ``shape``."""
+@dataclass(frozen=True, slots=True)
+class DenseEngine:
+    """Maps images to the outputs of ``run``, which takes arrays of ``shape``, with None for any batch size."""
 
-    def __init__(self, model: Callable[[Any], Any], shape: tuple[int, ...], dtype: str = "float32") -> None:
+    run: Callable[[Any], Any]
+    shape: tuple[Any, ...]
+    dtype: str = "float32"
+
+    def compiled(self) -> DenseEngine:
+        """With ``run``, which must be made of TensorFlow's operations, as a graph."""
         tf = devices.tensorflow()
-        self.shape, self.dtype = shape, dtype
-        self.batch = BATCH[devices.device()]
-        self.run = tf.function(model, input_signature=[tf.TensorSpec((None, *shape), dtype)], autograph=False)
+        graph = tf.function(self.run, input_signature=[tf.TensorSpec(self.shape, self.dtype)], autograph=False)
+        return DenseEngine(graph, self.shape, self.dtype)
 
     def __call__(self, images: Images) -> Array:
         """``(images, outputs)``, for at least one image."""
 
         def prepare(start: int) -> Array:
             block = images.take(np.arange(start, min(start + BLOCK, len(images))))
-            return block.dense(np.dtype(self.dtype).type).reshape(len(block), *self.shape)
+            return block.dense(np.dtype(self.dtype).type).reshape(len(block), *self.shape[1:])
 
-        outputs = []
+        size, outputs = self.shape[0] or BATCH[devices.device()], []
         with ThreadPoolExecutor(1) as helper:
             upcoming = helper.submit(prepare, 0)
             for start in range(0, len(images), BLOCK):
                 block = upcoming.result()
                 upcoming = helper.submit(prepare, start + BLOCK)
-                running = [self.run(block[i : i + self.batch]) for i in range(0, len(block), self.batch)]
-                outputs += [tensor.numpy() for tensor in running]
-        return np.concatenate(outputs).reshape(len(images), -1).astype(np.float64)
+                outputs.append(in_batches(self.run, [block], size, fixed=self.shape[0] is not None))
+        return np.concatenate(outputs)
+
+
+def for_layers(layers: list[dict[str, Any]], weights: Sequence[Array], pixels: int) -> DenseEngine:
+    """An ensemble of plain networks in TensorFlow's own operations, which no setting of Keras can reach."""
+    tf = devices.tensorflow()
+    # TF32 keeps three digits, and is one switch for the whole process: go round it rather than touch it.
+    rounds = devices.device() == "GPU" and tf.config.experimental.tensor_float_32_execution_enabled()
+    dtype = "float64" if rounds else "float32"
+
+    def member(x: Any, arrays: Any) -> Any:
+        for layer in layers:
+            if layer["kind"] == "Rescaling":
+                x = x * layer["scale"]
+            elif layer["kind"] == "MaxPooling2D":
+                x = tf.nn.max_pool2d(x, layer["pool_size"], layer["pool_size"], "VALID")
+            elif layer["kind"] == "Flatten":
+                x = tf.reshape(x, (-1, x.shape[1:].num_elements()))
+            else:
+                x = tf.nn.conv2d(x, next(arrays), 1, "VALID") if layer["kind"] == "Conv2D" else x @ next(arrays)
+                x = tf.nn.bias_add(x, next(arrays))
+                x = x if layer["activation"] == "linear" else getattr(tf.nn, layer["activation"])(x)
+        return x
+
+    def ensemble(images: Any) -> Any:
+        each = zip(*(array.astype(dtype) for array in weights), strict=True)
+        return tf.concat([member(images, iter(arrays)) for arrays in each], axis=1)
+
+    return DenseEngine(ensemble, (None, pixels, pixels, 1), dtype).compiled()

@@ -1,7 +1,7 @@
 """An exact CPU engine for convolution-pool-convolution-pool networks that skips the zeros of the image.
 
 Each layer works on the difference from its response to an empty image. That difference is zero wherever no lit pixel
-reaches, and in every channel that the ReLU silences, so only the rest is passed on.
+reaches, and in every channel that the ReLU silences, so only the rest is passed on. docs/sparse.md explains it.
 """
 
 from __future__ import annotations
@@ -9,38 +9,21 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
+from coffea_irc.core import machine
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.imaging import Images
 from coffea_irc.core.jets import Array
-from coffea_irc.taggers.engines import devices
 from coffea_irc.taggers.engines.simd import add_scaled, load, lowest_bit, maximum, nonzero, store, zeros
-from coffea_irc.taggers.network import Network
 
 LANES = 32  # channels of a convolution are padded to this
 TILE = LANES * (9 if get_host_cpu_features().get("avx512f") else 3)  # as many sums as the registers hold
 UNITS = 64  # the first dense layer is padded to a multiple of this
-
-
-def supports(network: Network) -> bool:
-    """Whether the engine can run this architecture."""
-    layers = network.layers[network.layers[0]["kind"] == "Rescaling" :]
-    kinds = [layer["kind"] for layer in layers]
-    return (
-        kinds[:5] == ["Conv2D", "MaxPooling2D", "Conv2D", "MaxPooling2D", "Flatten"]
-        and set(kinds[5:]) == {"Dense"}
-        and np.isscalar(network.layers[0].get("scale", 1))
-        and all(
-            c["activation"] == "relu" and c["filters"] <= LANES and len(set(c["kernel_size"])) == 1
-            for c in layers[0:3:2]
-        )
-        and all(pool["pool_size"] == [2, 2] for pool in layers[1:4:2])
-        and all(dense["activation"] in ("relu", "linear") for dense in layers[5:])
-    )
 
 
 def _padded(array: Array, *multiples: int) -> Array:
@@ -57,21 +40,21 @@ def _padded(array: Array, *multiples: int) -> Array:
 class SparseEngine:
     """Maps images to every member's output before the sigmoid."""
 
-    def __init__(self, network: Network) -> None:
-        w1, b1, w2, b2, w3, b3, *rest = network.weights
-        members, self.k1, self.k2 = network.members, w1.shape[1], w2.shape[1]
-        side = ((network.imaging.pixels - self.k1 + 1) // 2 - self.k2 + 1) // 2
+    def __init__(self, layers: list[dict[str, Any]], weights: list[Array], pixels: int) -> None:
+        w1, b1, w2, b2, w3, b3, *rest = weights
+        members, self.k1, self.k2 = len(w1), w1.shape[1], w2.shape[1]
+        side = ((pixels - self.k1 + 1) // 2 - self.k2 + 1) // 2
         # The kernel checks no bounds, so the file's shapes must be right.
-        found = (w1.shape[2:], w2.shape[2:4], w3.shape[1], {len(array) for array in network.weights})
+        found = (w1.shape[2:], w2.shape[2:4], w3.shape[1], {len(array) for array in weights})
         expected = ((self.k1, 1, b1.shape[1]), (self.k2, b1.shape[1]), side**2 * w2.shape[-1], {members})
         if found != expected or side < 1 or max(b1.shape[1], w2.shape[-1]) > LANES:
-            raise IRCError("the network's weights do not fit its layers and image size; train or copy it again")
+            raise IRCError("has weights that do not fit its layers and image size; train or copy it again")
         empty1 = np.maximum(b1, 0)
         base2 = b2 + np.einsum("mc,mabcf->mf", empty1, w2, dtype=np.float64)
         w3 = w3.reshape(members, -1, w2.shape[-1], w3.shape[-1])  # cell, channel, unit
         self.base3 = (b3 + np.einsum("mc,mpcu->mu", np.maximum(base2, 0), w3, dtype=np.float64)).astype(np.float32)
         w2 = _padded(w2, LANES, LANES).transpose(0, 3, 1, 2, 4).reshape(members, LANES, -1)  # channel, (tap, filter)
-        first = network.layers[0].get("scale", 1) * w1
+        first = layers[0].get("scale", 1) * w1
         arrays = (
             _padded(first, LANES),
             _padded(b1, LANES),
@@ -83,12 +66,12 @@ class SparseEngine:
         self.weights = tuple(array.reshape(members, -1) for array in arrays)
         self.batch = max(4096 // members, 256)
         self.head = list(zip(rest[::2], rest[1::2], strict=True))
-        self.relu = [layer["activation"] == "relu" for layer in network.layers if layer["kind"] == "Dense"]
+        self.relu = [layer["activation"] == "relu" for layer in layers if layer["kind"] == "Dense"]
 
     def __call__(self, images: Images) -> Array:
         """``(images, members)``, for at least one image."""
         run = partial(self._batch, replace(images, values=images.values.astype(np.float32)))
-        with ThreadPoolExecutor(devices.threads() or devices.cores()) as pool:
+        with ThreadPoolExecutor(machine.threads() or machine.cores()) as pool:
             return np.concatenate(list(pool.map(run, range(0, len(images), self.batch))), dtype=np.float64)
 
     def _batch(self, images: Images, start: int) -> Array:

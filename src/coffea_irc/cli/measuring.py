@@ -1,0 +1,56 @@
+"""The command of any measurement: from parsed options to a report."""
+
+from __future__ import annotations
+
+import pkgutil
+from argparse import Namespace
+from dataclasses import replace
+
+from coffea_irc.cli.commands import given, settings_in, write
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.files import DATA
+from coffea_irc.core.settings import NO_CUTS, Cuts, Imaging
+from coffea_irc.formats.request import Request
+from coffea_irc.formats.sources import expand
+from coffea_irc.measure.arguments import Command
+from coffea_irc.measure.kinds import part
+from coffea_irc.report.folder import check_out
+from coffea_irc.running.run import Running, run
+from coffea_irc.taggers.loading import load_tagger, load_taggers
+
+MODEL_OPTIONS = ("signal", "background", "logits", "outputs", "carry", "preprocess", "engine")
+
+
+def measure(options: Namespace) -> int:
+    """The exit status."""
+    command: Command = part(options.command, "options").COMMAND
+    kind = pkgutil.resolve_name(command.settings)
+    settings = settings_in(options, kind) | command.more_settings(options)
+    cuts = replace(kind().cuts or NO_CUTS, **settings_in(options, Cuts))
+    datasets = expand(options.files or (command.bundled and DATA / command.bundled(options)))
+
+    model = given(options, MODEL_OPTIONS)
+    if grid := settings_in(options, Imaging):
+        model["imaging"] = Imaging(**grid)
+    taggers, unused = load_taggers(options.tagger or ["cnn"], model)
+    taggers = [load_tagger(tagger, signal_is_low=options.signal_is_low) for tagger in taggers]
+    # All taggers are judged on the same jets, so classes that some do not take are the jets' own.
+    if "signal" in model and getattr(options, "signal_jets", ()) is None and not all(t.classes for t in taggers):
+        named = next((tagger.classes for tagger in taggers if tagger.classes), None)
+        if named:
+            for tagger in taggers:
+                tagger.classes = named
+        elif "signal" in unused:
+            settings |= {"signal_jets": model["signal"], "background_jets": model.get("background", ())}
+            unused -= {"signal", "background"}
+    if unused:
+        raise IRCError(f"none of these taggers takes the option {', '.join(sorted(unused))}; leave it out")
+    measurement = kind(**settings, cuts=None if cuts == NO_CUTS else cuts)
+
+    how = Running(**settings_in(options, Running))
+    check_out(options.out, options.command, [(name, tagger.name) for name in datasets for tagger in taggers])
+    if how.scheduler and not how.scratch:
+        how = replace(how, scratch=options.out.resolve())  # likelier than our temporary folder to be on a shared disk
+    results = run(measurement, taggers, datasets, Request(options.jets, unit=options.unit), how)
+    write(results, options.out)
+    return command.status(options, [result for found in results.values() for result in found])

@@ -1,0 +1,71 @@
+"""The axes that measurements share, and filling and reading histograms by axis name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import hist
+import numpy as np
+
+from coffea_irc.core.jets import Array
+
+Hists = dict[str, hist.Hist]
+
+
+def weighted(*axes: Any) -> hist.Hist:
+    """An empty histogram of weights and their squares."""
+    return hist.Hist(*axes, storage=hist.storage.Weight())
+
+
+def member_axis(members: int) -> hist.axis.Integer:
+    """One bin for each network of an ensemble."""
+    return hist.axis.Integer(0, members, name="member", label="Ensemble member", flow=False)
+
+
+def flag_axis(name: str, label: str) -> hist.axis.Integer:
+    """No and yes."""
+    return hist.axis.Integer(0, 2, name=name, label=label, flow=False)
+
+
+def names_axis(name: str, label: str, names: Any) -> hist.axis.StrCategory:
+    """A fixed list of names."""
+    return hist.axis.StrCategory(list(names), name=name, label=label, overflow=False)
+
+
+def change_axis(edges: Array) -> hist.axis.Variable:
+    """An axis for the size of a change in the score, with edges from ``stats.quantiles.log_edges``."""
+    return hist.axis.Variable(edges, name="change", label=r"$|\Delta Y|$")
+
+
+def bin_of(axis: Any, values: Array, *, closed: bool = False) -> Array:
+    """Index for :func:`fill` on an axis with both flow bins. ``closed`` puts the top edge itself in the last bin."""
+    edges = axis.edges
+    index = np.searchsorted(edges, values, side="right")
+    return index - (values == edges[-1]) if closed else index
+
+
+def fill(h: hist.Hist, weight: Any = None, **bins: Any) -> None:
+    """Fill by each axis's bin index, flow bins counted, broadcasting.
+
+    ``Hist.fill`` would search the same axes again for each histogram and member; see ``benchmarks/filling.py``.
+    """
+    view = h.view(flow=True)
+    strides = dict(zip(h.axes.name, np.array(view.strides) // view.itemsize, strict=True))
+    cells = sum(bins[name] * stride for name, stride in strides.items())
+    cells, weights = (a.ravel() for a in np.broadcast_arrays(cells, 1.0 if weight is None else weight))
+    storage = view.ravel(order="K")
+    if weight is None:
+        np.add.at(storage, cells, 1.0)
+    else:
+        np.add.at(storage["value"], cells, weights)
+        np.add.at(storage["variance"], cells, weights**2)
+
+
+def sums(h: hist.Hist, *names: str) -> tuple[Array, Array]:
+    """The weights and their squares along the named axes, flow bins included, summed over all other axes."""
+    if set(names) != set(h.axes.name):
+        h = h.project(*names)
+    order = [h.axes.name.index(name) for name in names]
+    weights = h.values(flow=True)
+    squares = h.variances(flow=True) if h.storage_type is hist.storage.Weight else weights
+    return weights.transpose(order), squares.transpose(order)

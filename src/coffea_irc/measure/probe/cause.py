@@ -1,0 +1,121 @@
+"""What an unsafe verdict comes from: where the fault shows, and what that pattern usually means."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from coffea_irc.measure.probe.descent import Outcome
+from coffea_irc.measure.probe.example import ENOUGH
+from coffea_irc.measure.probe.verdict import Evidence
+from coffea_irc.radiation import vanishing
+
+ADDED = len(vanishing.Halving.parts)  # particles that the splittings add
+CLEAN_JETS = 10  # on the other side of a multiplicity, for it to count as a boundary
+EMISSIONS = {
+    vanishing.AREA: "one soft particle",
+    vanishing.AXIS: "one soft particle",
+    vanishing.HARD: "one soft particle beside a hard one",
+    vanishing.PAIR: "a soft particle that has itself split",
+    vanishing.LEADING: "one splitting",
+    vanishing.OTHER: "one splitting",
+    vanishing.TWICE: "a splitting whose daughter splits again",
+}
+
+
+def describe(limit: str, evidence: Evidence, record: dict[str, Any], floor: float) -> dict[str, Any]:
+    """From all jets' outcomes, and from the parts of the emission tried on the counter-example."""
+    parts = {name: np.array(column) for name, column in record["parts"].items()}
+    parts["shows"] = abs(parts["change"]) > max(ENOUGH * abs(parts["change"]).max(), 3 * floor)
+    best, faulty = record["part"], evidence.faulty()
+    meaning = (_soft if limit == "soft" else _collinear)(evidence, record, parts)
+    if not evidence.depth[faulty].any() and np.count_nonzero(evidence.depth) >= CLEAN_JETS:
+        further = "a cut-off or an underflow hides the particle" if limit == "soft" else "the daughters count as one"
+        meaning += f" The change is level at {record['scale']:g}, and goes only where {further}, far below any physics."
+    several = "several soft particles together" if limit == "soft" else "several splittings together"
+    return {
+        "emission": several if best is None else EMISSIONS[parts["kind"][best]],
+        "distance": None if best is None else parts["distance"][best],
+        "parent_rank": None if best is None else parts["rank"][best] or None,
+        "multiplicity": [evidence.particles[faulty].min(), evidence.particles[faulty].max()],
+        "meaning": meaning,
+        "example": {
+            key: record[key] for key in ("file", "row", "jet_in_row", "particles", "member", "scale", "before", "after")
+        },
+    }
+
+
+def _soft(evidence: Evidence, record: dict[str, Any], parts: dict[str, Any]) -> str:
+    kind, shows, distance = parts["kind"], parts["shows"], parts["distance"]
+    longest = evidence.particles[evidence.faulty()].max()
+    if _is_boundary(evidence, evidence.particles <= longest):
+        return (
+            f"Only jets of up to {longest} particles show it. That usually means an input cut at about {longest + 1} "
+            "particles, in which every particle counts, however soft."
+        )
+    if not shows.any():
+        return "No single particle shows it. That usually means a threshold or a step in a count of particles."
+    if set(kind[shows]) == {vanishing.PAIR}:
+        return "Only a soft pair shows it. That usually means a count of close pairs, or a nearest-neighbour feature."
+    if shows[kind == vanishing.AREA].mean() > 0.6:
+        return (
+            "A soft particle anywhere shows it. That usually means a count, a sum or mean over particles that is not "
+            "weighted by their pT, or ln pT as an input."
+        )
+    if distance[shows].min() > 0.5 * distance.max():
+        return (
+            f"Only particles beyond {distance[shows].min():.2g} from the axis show it. That usually means an extreme, "
+            "such as the largest distance, or a count at wide angles."
+        )
+    near = (
+        "beside a hard one"
+        if set(kind[shows]) == {vanishing.HARD}
+        else f"within {distance[shows].max():.2g} of the axis"
+    )
+    return (
+        f"Only particles {near} show it. That usually means a count in a small region, or a soft particle that takes a "
+        "hard one's place among nearest neighbours."
+    )
+
+
+def _collinear(evidence: Evidence, record: dict[str, Any], parts: dict[str, Any]) -> str:
+    inherited = record["change_if_inherited"]
+    if inherited is not None and abs(inherited) < 0.1 * record["change"]:
+        return (
+            "It goes when both daughters keep their parent's charge and other fields. The tagger tells species apart, "
+            'as track-based ones do; fields="inherit" (--fields) tests the kinematics alone.'
+        )
+    shortest = evidence.particles[evidence.faulty()].min()
+    if _is_boundary(evidence, evidence.particles >= shortest):
+        # The cut lies between the last length that the splittings fit into and the first that they overflow.
+        low, high = evidence.particles[evidence.particles < shortest].max() + ADDED, shortest + ADDED - 1
+        return (
+            f"Only jets of {shortest} or more particles show it. That usually means truncation at "
+            f"{high if low == high else f'{low} to {high}'} particles: a splitting pushes the softest one out."
+        )
+    kind, shows, rank = parts["kind"], parts["shows"] & (parts["rank"] > 0), parts["rank"]
+    if not shows.any():
+        return "No single splitting shows it. That usually means a step in a count of particles, or truncation."
+    if set(kind[shows]) == {vanishing.TWICE}:
+        return "Only three collinear particles show it. That usually means a feature of several nearest neighbours."
+    if not shows[kind == vanishing.LEADING].any():
+        return (
+            f"Only softer parents, from rank {rank[shows].min()} on, show it. That usually means a threshold on the "
+            "particles' pT, which the daughters fall below."
+        )
+    if shows[(kind == vanishing.OTHER) & (rank > 0)].sum() > 0.6 * np.count_nonzero(rank[kind == vanishing.OTHER]):
+        return (
+            "Any parent shows it. That usually means a count, a sum over particles that is not weighted by their pT, "
+            "nearest neighbours, or an input that every jet overflows."
+        )
+    return (
+        f"Only hard parents, down to rank {rank[shows].max()}, show it. That usually means a term that is not linear "
+        "in each particle's pT, such as its square or logarithm, or the use of the leading particles."
+    )
+
+
+def _is_boundary(evidence: Evidence, side: Any) -> bool:
+    """Whether nearly all jets on this side of a multiplicity have a change, and enough lie on the other."""
+    changed = evidence.outcome[side] != Outcome.VANISHES
+    return bool(np.count_nonzero(~side) >= CLEAN_JETS and changed.mean() > 0.9 and evidence.faulty()[side].mean() > 0.5)

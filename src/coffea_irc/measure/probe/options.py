@@ -1,0 +1,41 @@
+"""``coffea-irc probe``."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from coffea_irc.measure.arguments import Add, Command, add_classes, add_intrinsic
+
+FAILED = 3
+
+
+def _options(add: Add) -> None:
+    add("--fail-on", choices=["unsafe", "inconclusive"], help="exit with status 3 on this verdict or a worse one")
+    add("--verdict-only", action="store_true", help="no curves or sensitivities, and stop at the first clear fault")
+    add("--working-points", nargs="+", type=float, metavar="Y", help="thresholds to count flips at (default: 0.5)")
+    add("--soft-pt", nargs="+", type=float, metavar="GEV", help="physical soft emissions (default: 1)")
+    add("--angles", nargs="+", type=float, metavar="THETA", help="physical splittings (default: 0.01 0.05)")
+    add("--radius", type=float, metavar="R", help="of the jets (default: what their file tells, or 1.0)")
+    add("--fields", choices=["sampled", "inherit", "neutral"], help="new particles' charge and PID (default: sampled)")
+    add_intrinsic(add)
+    add_classes(add)
+    add("--seed", type=int, metavar="N", help="default: 0")
+
+
+def _status(options: Namespace, results: Sequence[Any]) -> int:
+    failing = {"unsafe", options.fail_on} if options.fail_on else set()
+    verdicts = {result.limit(name)["verdict"] for result in results for name in ("soft", "collinear")}
+    return FAILED if verdicts & failing else 0
+
+
+COMMAND = Command(
+    "a safe, unsafe or inconclusive verdict",
+    "jets.parquet --tagger my_module:score --fail-on unsafe",
+    "coffea_irc.measure.probe.settings:Probe",
+    _options,
+    bundled=lambda _: "particles.parquet",
+    without_files="the bundled top and QCD jets",
+    status=_status,
+)

@@ -1,0 +1,176 @@
+"""Controlled emissions on any jets: the verdict in each limit, and how much emissions of physical size matter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Jets
+from coffea_irc.core.randomness import identities, jet_keys
+from coffea_irc.core.sample import Sample
+from coffea_irc.measure.api import Inputs, measure
+from coffea_irc.measure.fields import ready_to_emit
+from coffea_irc.measure.histograms import Hists
+from coffea_irc.measure.measurement import ByClass, Tally
+from coffea_irc.measure.probe import company, descent, example, ladder, physical, verdict
+from coffea_irc.measure.probe.limits import LARGE, LIMITS
+from coffea_irc.measure.probe.result import ProbeResult
+from coffea_irc.measure.probe.scorer import Scorer
+from coffea_irc.measure.probe.words import explained
+from coffea_irc.measure.twice import Table
+from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emission, Emitter
+from coffea_irc.radiation.single import Soft, Split
+from coffea_irc.taggers.base import Tagger
+from coffea_irc.taggers.loading import load_tagger
+
+FIRST_LOOK = 32  # jets, where a run may stop early
+
+
+def probe(
+    jets: Any, tagger: Any = "cnn", *, weights: Any = None, labels: Any = None, inputs: Inputs = None, **settings: Any
+) -> ProbeResult:
+    """Add ever softer particles and ever narrower splittings to any jets, and judge whether the score follows.
+
+    The arguments are those of :func:`study`, and the settings those of :class:`Probe`. With ``labels`` (1 signal,
+    0 or -1 background), efficiencies are given for each class.
+    """
+    return measure(Probe(**settings), load_tagger(tagger), jets, weights, labels, inputs)
+
+
+def assert_safe(jets: Any, tagger: Any, **options: Any) -> ProbeResult:
+    """For pytest: :func:`probe` for the verdict only, and fail with the reasons unless both limits are safe."""
+    __tracebackhide__ = True
+    options.setdefault("verdict_only", True)
+    result = probe(jets, tagger, **options)
+    limits = {name: result.limit(name) for name in LIMITS}
+    if faults := [
+        f"{name}: {v['verdict']}. {explained(v)}" for name, v in limits.items() if v["verdict"] != verdict.SAFE
+    ]:
+        raise AssertionError("\n".join([f"{result.tagger['name']} is not shown to be IRC safe", *faults]))
+    return result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probe(ByClass):
+    """The settings of :func:`coffea_irc.probe`.
+
+    Attributes:
+        cuts: The jet window, applied once, before any emission; by default none.
+        score_range: Not needed for a verdict.
+        signal_jets: As in :class:`Tag`.
+        background_jets: As in :class:`Tag`.
+        seed: With each jet's content, it decides every random number.
+        radius: Soft particles fall anywhere within this distance of the jet axis. By default the jets' own, where
+            their source tells it, or 1.0.
+        working_points: Thresholds at which flipped tags are counted; by default 0.5.
+        soft_pt: Physical soft emissions, in GeV.
+        angles: Physical splitting angles.
+        fields: A new particle's charge, PID and other fields. ``"sampled"``: those of a random particle of its jet.
+            ``"inherit"``: the same, but both daughters of a split keep their parent's. ``"neutral"``: a photon's.
+        intrinsic: Fields that belong to the particle, as its charge does, however closely they follow its momentum.
+        verdict_only: Leave out the curves and the sensitivities, and stop as soon as a limit is unsafe.
+    """
+
+    result = ProbeResult
+    block = 500
+    evaluations = 16
+    defaults: ClassVar[dict[str, Any]] = {"working_points": (0.5,)}
+
+    seed: int = 0
+    radius: float | None = None
+    working_points: Sequence[float] | None = None
+    soft_pt: Sequence[float] = (1.0,)
+    angles: Sequence[float] = (0.01, 0.05)
+    fields: str = "sampled"
+    intrinsic: Sequence[str] = ()
+    verdict_only: bool = False
+    depths: Mapping[str, Sequence[float]] = field(
+        init=False, default_factory=lambda: {name: [d.scale for d in limit.depths] for name, limit in LIMITS.items()}
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._as_names("intrinsic")
+        Emitter(Jets.none(), np.zeros(0), policy=self.fields)  # checks it
+        if self.radius is not None and not 0 < self.radius < np.inf:
+            raise IRCError(f"radius must be positive, not {self.radius}")
+        for name, low in (("working_points", -np.inf), ("soft_pt", 0), ("angles", 0)):
+            if name in self.defaults and getattr(self, name) is None:
+                continue
+            values = np.atleast_1d(getattr(self, name)).astype(np.float64)
+            if not (len(values) and np.all((values > low) & (values < np.inf))):
+                raise IRCError(f"{name} needs at least one finite value above {low}, not {getattr(self, name)}")
+            object.__setattr__(self, name, tuple(dict.fromkeys(values.tolist())))
+
+    @property
+    def emissions(self) -> list[Emission]:
+        """Those of physical size."""
+        return [*map(Soft, self.soft_pt), *map(Split, self.angles)]
+
+    @property
+    def plan(self) -> list[Emission]:
+        """The emissions that every jet gets. The verdict asks for more where a jet's change calls for it."""
+        if self.verdict_only:
+            return [LARGE]
+        curves = [limit.emission(scale) for limit in LIMITS.values() for scale in limit.ladder]
+        return [*curves, *self.emissions, physical.LUND]
+
+    @property
+    def stops_early(self) -> bool:
+        """With ``verdict_only``."""
+        return self.verdict_only
+
+    def settled(self, tables: dict[str, Table]) -> bool:
+        """Once either limit is unsafe beyond doubt."""
+        evidence = (tables.get(f"{name}_evidence") for name in LIMITS)
+        return self.verdict_only and any(table and verdict.is_sure(table) for table in evidence)
+
+    def resolved(self, tagger: Tagger, jets: Jets) -> Self:
+        """With the jets' radius, where none is given."""
+        radius = self.radius or jets.traits.get("radius", DEFAULT_RADIUS if len(jets.pt) else None)
+        return replace(super().resolved(tagger, jets), radius=radius)
+
+    def select(self, sample: Sample, tagger: Tagger, cutflow: dict[str, int]) -> Sample:
+        """The jets in the window."""
+        return ready_to_emit(super().select(sample, tagger, cutflow), tagger, self.intrinsic)
+
+    def blocks(self, sample: Sample) -> Iterator[Sample]:
+        """Where a run may stop early, it starts with small ones."""
+        start, size = 0, FIRST_LOOK if self.verdict_only else self.block
+        while start < len(sample):
+            yield sample.take(np.arange(start, min(start + size, len(sample))))
+            start, size = start + size, min(3 * size, self.block)
+
+    def histograms(self, members: int) -> Hists:
+        """Empty ones, whose axes never depend on the data."""
+        assert self.working_points
+        radius = self.radius or DEFAULT_RADIUS
+        return ladder.histograms(members) | physical.histograms(members, self.emissions, self.working_points, radius)
+
+    def fill(self, block: Sample, tagger: Tagger, tally: Tally) -> None:
+        """Score one block and add it to the tally."""
+        assert self.radius
+        emitter = Emitter(block.jets, jet_keys(block.jets, self.seed), self.radius, self.fields)
+        scorer = Scorer(emitter, tagger, block.name, self.plan)
+        if not tally.hists and (complaint := company.complaint(emitter, tagger, block.name)):
+            tally.counts[complaint] += 1
+        hists = tally.histograms(scorer.before.shape[1])
+        # Such a tagger's changes mean nothing, and it may well fail on a batch of one.
+        if not any(tally.counts[complaint] for complaint in verdict.COMPLAINTS):
+            for name, limit in LIMITS.items():
+                evidence = descent.descend(scorer, limit)
+                tally.add(f"{name}_evidence", evidence)
+                if found := example.examine(scorer, limit, evidence, block):
+                    tally.add(f"{name}_example", found)
+        if self.verdict_only:
+            return
+        ladder.record(hists, scorer)
+        after = np.array([scorer.after(emission) for emission in self.emissions])
+        physical.record(hists, scorer, after, block.weights, self.labels(block, tagger, tally))
+        tally.counts["weight"] += block.weights.sum()
+        tally.add("scores", {"key": identities(block.jets), "before": scorer.before, "after": after.transpose(1, 0, 2)})
+        tally.add("affected", physical.most_affected(block, scorer, self.emissions, after))

@@ -1,0 +1,56 @@
+"""Figure 3 of arXiv:1806.01263."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from coffea_irc.core.errors import IRCError
+from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, expect, frame_scores, histogram, labelled, say
+from coffea_irc.measure.result import Result
+from coffea_irc.measure.tag.result import TagResult
+
+
+def scores(result: Result, *, log: bool = True, ax: Any = None) -> Any:
+    """Figure 3, right: the scores of each class, over ``score_range`` or, if they do not fill it, their own span."""
+    ax, tag = axes(ax), expect(result, TagResult)
+    table, edges = tag.tables["cells"], tag.hists["score"].axes["score"].edges
+    score = (table["low"] + table["high"]) / 2
+    low, high = np.quantile(score, [0.001, 0.999], weights=np.sqrt(table["variance"]) + 1e-300, method="inverted_cdf")
+    if low < high and (low < edges[0] or high > edges[-1] or high - low < 0.2 * np.ptp(edges)):
+        edges = np.linspace(low, high, len(edges))
+    for name, position in tag.classes().items():
+        weights = table["weight"] * (table["label"] == position)
+        histogram(ax, np.histogram(score, edges, weights=weights)[0], weights.sum(), edges, label=name.capitalize())
+    return frame_scores(ax, edges, log)
+
+
+def roc(results: Results, *, ax: Any = None) -> Any:
+    """Figure 3, left: mistag rate against efficiency, for one result or several. A band spans an ensemble's members."""
+    ax = axes(ax)
+    grid = np.linspace(0.1, 1, 181)
+    for label, result in labelled(results, TagResult):
+        try:
+            curves = [np.interp(grid, np.maximum.accumulate(x), y) for x, y in zip(*result.roc(), strict=True)]
+        except IRCError:
+            continue  # the summary gives the reason
+        low, middle, high = (np.where(q > 0, q, np.nan) for q in np.quantile(curves, [0, 0.5, 1], axis=0))
+        (line,) = ax.plot(grid, middle, label=label, lw=1.8)
+        ax.fill_between(grid, low, high, color=line.get_color(), alpha=0.2, lw=0)
+    if ax.has_data():
+        ax.legend(loc="lower right", **LEGEND | {"fontsize": "small"})
+    else:
+        say(ax, "No ROC curve: the notes say why")
+    ax.set(xlim=(0.1, 1), ylim=(1e-4, 1), yscale="log")
+    ax.set_xlabel("Signal efficiency")
+    ax.set_ylabel("Mistag rate")
+    return ax
+
+
+SHEETS = {
+    "figure3-performance": Sheet(
+        "Figure 3. Mistag rate against efficiency, and the scores of each class.", [roc, scores]
+    )
+}
+COMPARISONS = {"figure3-performance": Sheet("Figure 3. Mistag rate against efficiency.", [roc], (7.0, 5.4))}

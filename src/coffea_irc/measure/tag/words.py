@@ -1,0 +1,28 @@
+"""A tagger's performance in words and tables."""
+
+from __future__ import annotations
+
+from coffea_irc.measure.words import Account, Summary, Table, measured, percent
+
+
+def account(summary: Summary) -> Account:
+    """The AUC, where there is one."""
+    name, threshold = summary["tagger"]["name"], summary["threshold"]
+    brief = {"AUC": measured(summary["auc"])}
+    brief |= {f"Rejection at {float(e):.0%}": measured(entry) for e, entry in (summary["rejection"] or {}).items()}
+    near = threshold["share_within"]
+    rows = [[kind, f"{summary['jets'][kind]:,}", *map(percent, shares.values())] for kind, shares in near.items()]
+    header = ["Jets", "Count", *(f"Within {margin}" for margin in next(iter(near.values()), ()))]
+    note = "A dash means that every score lies on one side of it, or that the weights cancel."
+    tables = [Table(f"Jets near the threshold of {threshold['value']:g}", header, rows, note)]
+    if summary["auc"] is None:
+        return Account(f"{name} scored {summary['cutflow']['selected']:,} jets", summary["notes"][:], tables, brief)
+    paragraphs = [
+        "Rejection is one over the mistag rate; a dash means that no background jet passes. "
+        "An ensemble is quoted by its median member."
+    ]
+    paragraphs += [f"The classes are {classes}." for classes in summary["provenance"]["classes"]]
+    if summary["auc"]["value"] < 0.5:
+        paragraphs.append("Signal jets score low; say so with signal_is_low=True (--signal-is-low).")
+    performance = Table("Performance", list(brief), [list(brief.values())])
+    return Account(f"{name} has an AUC of {brief['AUC']}", paragraphs, [performance, *tables], brief)

@@ -1,0 +1,1 @@
+"""From jets to what a model takes."""

@@ -1,0 +1,1 @@
+"""From inputs to raw outputs: one module for each type of model."""
