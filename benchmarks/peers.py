@@ -5,6 +5,7 @@ from pathlib import Path
 
 import awkward as ak
 import hist
+import keras
 import numpy as np
 import onnx
 import onnxruntime
@@ -69,6 +70,19 @@ def session(model, threads):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     return onnxruntime.InferenceSession(model, options)
+
+
+def cnn_as_keras(network):
+    """The same ensemble as one Keras model, which gives every member's logit."""
+    images, outputs = keras.Input((30, 30, 1)), []
+    for weights in zip(*network.weights, strict=True):
+        arguments = [{key: value for key, value in layer.items() if key != "kind"} for layer in network.layers]
+        member = keras.Sequential(
+            [getattr(keras.layers, x["kind"])(**a) for x, a in zip(network.layers, arguments, strict=True)]
+        )
+        outputs.append(member(images))
+        member.set_weights(weights)
+    return keras.Model(images, keras.ops.concatenate(outputs, axis=1))
 
 
 def cnn_as_onnx(network):

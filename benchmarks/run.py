@@ -9,7 +9,6 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import contextlib
 import io
-import shutil
 import sys
 import tempfile
 import time
@@ -26,8 +25,9 @@ from scipy.special import expit
 
 import coffea_irc as irc
 from coffea_irc.formats import parquet
+from coffea_irc.formats.request import Request
 from coffea_irc.formats.sources import expand
-from coffea_irc.measure.study import BINS
+from coffea_irc.measure.study.settings import BINS
 from coffea_irc.running.run import Running, run
 from coffea_irc.samples.bundled import PARTONS
 from coffea_irc.taggers.engines import devices
@@ -49,9 +49,9 @@ def report(work, peer, count, ours, theirs):
 
 
 def engines(cnn):
-    tf, model = devices.tensorflow(), cnn.network.to_keras(devices.keras())
+    tf, model = devices.tensorflow(), peers.cnn_as_keras(cnn.model.network)
     graph = tf.function(model, input_signature=[tf.TensorSpec((None, 30, 30, 1))])
-    runtime = peers.session(peers.cnn_as_onnx(cnn.network), 1)
+    runtime = peers.session(peers.cnn_as_onnx(cnn.model.network), 1)
     dense = {
         "tf.function": lambda x: expit(graph(x).numpy()),
         "onnxruntime": lambda x: runtime.run(None, {"x": x.reshape(-1, 1, 30, 30)})[0],
@@ -80,14 +80,14 @@ def engines(cnn):
 def study(cnn, folder):
     keras, path = devices.keras(), folder / "jets.parquet"
     count = parquet.write(path, [irc.example_jets("partons", 10_000)], {})
-    model = cnn.network.to_keras(keras)
+    model = peers.cnn_as_keras(cnn.model.network)
     keras.Model(model.input, keras.layers.Activation("sigmoid")(model.output)).save(folder / "cnn.keras")
     # tf_wrapper runs a whole chunk as one batch, so its chunks must be small.
     runner = processor.Runner(processor.IterativeExecutor(), schema=BaseSchema, format="parquet", chunksize=2500)
     theirs, hists = timed(
         lambda: runner({"x": [str(path)]}, peers.Study(folder / "cnn.keras", BINS), treename="Events"), 1
     )
-    ours, results = timed(lambda: run(irc.Study(), [cnn], expand(path), None, Running("iterative")), 2)
+    ours, results = timed(lambda: run(irc.Study(), [cnn], expand(path), Request(), Running("iterative")), 2)
     for name, h in hists.items():
         mine = results["sample"][0].hists[name].project("member", "score", name).values()
         assert abs(mine - h.project(0, 1, 2).values()).sum() < 1e-3 * mine.sum()
@@ -95,15 +95,16 @@ def study(cnn, folder):
 
 
 def particlenet(data):
-    jets = irc.read(data / "jetclass/JetClassII_example.parquet")[:40]
+    jets = irc.read(data / "jetclass/JetClassII_example.parquet")
     tagger, padded = (
         irc.load_tagger(data / "particlenet", signal="Tbqq", background="QCD"),
         peers.padded_particlenet(data / "particlenet", 1),
     )
+    # The peer gets the very versions of the jets that a probe of this network asks for.
     emitted = []
-    irc.probe(jets, lambda version: (emitted.append(version), np.zeros(len(version)))[1])
+    irc.probe(jets, lambda version: (emitted.append(version), padded(version))[1])
     ours, result = timed(lambda: irc.probe(jets, tagger), 1)
-    theirs, scores = timed(lambda: [padded(version) for version in emitted if len(version) == len(jets)], 1)
+    theirs, scores = timed(lambda: [padded(version) for version in emitted[:-2]], 1)  # less the fingerprint's
     np.testing.assert_allclose(np.sort(result.tables["scores"]["before"][:, 0]), np.sort(scores[0]), atol=1e-4)
     report("`probe` of ParticleNet", "padded onnxruntime loop", len(jets), ours, theirs)
 
@@ -119,7 +120,10 @@ def lhe(data):
 
 def workers(cnn, folder):
     """200,000 jets, on a running cluster whose workers have loaded the network."""
-    files = expand([PARTONS, shutil.copy(PARTONS, folder)])
+    table = irc.example_jets("partons")
+    mirrored = ak.with_field(table, ak.with_field(table.constituents, -table.constituents.pz, "pz"), "constituents")
+    parquet.write(folder / "mirrored.parquet", [mirrored], {})
+    files = expand([PARTONS, folder / "mirrored.parquet"])
     found = {}
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         for count in (2, 1):
@@ -129,7 +133,7 @@ def workers(cnn, folder):
                     time.sleep(0.1)
                 client.run(lambda: irc.study(irc.example_jets("partons", 10)).kind)
             how = Running(scheduler=cluster.scheduler_address)
-            found[count] = timed(lambda how=how: run(irc.Study(), [cnn], files, None, how)["sample"][0], 1)
+            found[count] = timed(lambda how=how: run(irc.Study(), [cnn], files, Request(), how)["sample"][0], 1)
     np.testing.assert_allclose(found[1][1].widths("pt_rel"), found[2][1].widths("pt_rel"))
     report("`study`, two Dask workers", "one worker", found[1][1].cutflow["jets"], found[2][0], found[1][0])
 

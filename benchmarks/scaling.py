@@ -42,9 +42,9 @@ def row(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def repeated(table, n):
+def repeated(table, n, seed=0):
     """Turned in phi and tilted, so that no two jets have the same image."""
-    rng = np.random.default_rng(n)
+    rng = np.random.default_rng([n, seed])
     table = ak.to_packed(table[np.arange(n) % len(table)])
     jets = table.constituents
     turned = jets.rotateZ(rng.uniform(0, 6, n)).boostZ(beta=rng.uniform(-0.1, 0.1, n))
@@ -67,6 +67,7 @@ def functions(partons, particles):
         **{f"`tag`, `{t}`": lambda _, __, jets, t=t: irc.tag(jets, t) for t in ("cnn", "mlp", "tau32", "template")},
         "`study`, `cnn`": lambda _, jets, __: irc.study(jets, cnn).summary(),
         "`probe`, `mass`": lambda _, __, jets: irc.probe(jets, "mass").summary(),
+        "`assert_safe`, `mass`": lambda _, __, jets: irc.assert_safe(jets, "mass"),
         "`StudyProcessor`, `mass`": lambda n, _, __: under_runner(irc.StudyProcessor, f"partons-{n}.parquet"),
         "`ProbeProcessor`, `mass`": lambda n, _, __: under_runner(irc.ProbeProcessor, f"particles-{n}.parquet"),
         "`TagProcessor`, `mass`": lambda n, _, __: under_runner(irc.TagProcessor, f"particles-{n}.parquet"),
@@ -99,7 +100,7 @@ def commands(partons, particles):
     rows["values_block_0"][:, :800] = np.stack(padded, axis=-1).reshape(2000, -1)
     for n in (100_000, 1_000_000):
         Path(f"{n}.lhe").write_text(text * (n // 10_000))
-        parquet.write(f"{n}.parquet", (repeated(partons, 100_000) for _ in range(n // 100_000)), {})
+        parquet.write(f"{n}.parquet", (repeated(partons, 100_000, i) for i in range(n // 100_000)), {})
         with h5py.File(f"{n}.h5", "w") as file:
             file["table/table"] = np.tile(rows, n // 10 // 2000 * 2)
     one = ["--executor", "iterative"]

@@ -6,7 +6,6 @@ import numpy as np
 import coffea_irc as irc
 from coffea_irc.core.boundary import as_jets
 from coffea_irc.formats import parquet
-from coffea_irc.measure.measurement import in_window
 from coffea_irc.samples import bundled
 from coffea_irc.samples.splits import cached
 
@@ -29,7 +28,7 @@ write(
 folders = cached("partons")
 table = irc.read(folders, max_jets=140_000)
 stored = as_jets(ak.values_astype(table.constituents, np.float32))
-selected = table[in_window(stored, irc.Cuts(), scalar_pt=True)][:100_000]
+selected = table[irc.Study().inside(stored, irc.Cuts())][:100_000]
 write(
     bundled.PARTONS,
     ak.with_field(selected, 1.0, "weight"),

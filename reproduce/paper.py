@@ -1,22 +1,26 @@
 """Every figure and number of arXiv:1806.01263, and the tables of docs/paper.md.
 
 python reproduce/paper.py paper-recipe.npz irc-paper
+python reproduce/paper.py    # only the measured limit, which needs no generated sample
 """
 
 import shutil
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from coffea_irc.report.text import measured, percent
-from coffea_irc.taggers.images import NetworkTagger
-from coffea_irc.taggers.network import Network
 from pages import DOCS, publish
 
 import coffea_irc as irc
+from coffea_irc.measure.study.figures import COMPARISONS
+from coffea_irc.measure.words import measured, percent
+from coffea_irc.report.figures import draw
 from coffea_irc.samples.splits import cached
 from coffea_irc.taggers.engines import devices
+from coffea_irc.taggers.models.ensemble import tagger_of
+from coffea_irc.taggers.models.network import Network
 from coffea_irc.training import architectures, recipes
 
 VARIABLES = ("pt_rel", "delta_r", "pl_ratio")
@@ -27,7 +31,7 @@ def untrained(members=5):
     for seed in range(members):
         keras.utils.set_random_seed(seed)
         parts.append(Network.from_keras(keras, architectures.build(keras, recipes.Recipe()), irc.Imaging()))
-    return NetworkTagger("untrained", replace(Network.join(parts), sigmoid=True))
+    return tagger_of("untrained", replace(Network.join(parts), sigmoid=True))
 
 
 def performance(paper_recipe, out):
@@ -107,6 +111,23 @@ def merging(paper_recipe, out, near_on_particles):
     publish("paper.md", "numbers", ["Quantity, for `cnn`", "Value"], rows)
 
 
+def limit():
+    taggers = [irc.load_tagger("cnn"), irc.load_tagger("cnn-robust"), untrained(), irc.load_tagger("sum-z2")]
+    results = {tagger.name: irc.study(irc.example_jets("partons"), tagger) for tagger in taggers}
+    rows = []
+    for name, result in results.items():
+        for kind in ("soft", "collinear"):
+            found = result.summary()["approach"][kind]
+            widths = [measured({"value": found["width"][i], "error": found["width_error"][i]}) for i in (0, 1, 3, 6)]
+            rows.append([name, kind, *widths, found["outcome"]])
+    publish("paper.md", "approach", ["Tagger", "Limit", "As generated", "0.1", "0.001", "1e-6", "The change"], rows)
+    with tempfile.TemporaryDirectory() as folder:
+        draw(COMPARISONS["limit"], results, Path(folder, "x"))
+        shutil.copy(Path(folder, "x.png"), DOCS / "figures/limit.png")
+
+
 if __name__ == "__main__":
-    recipe, folder = map(Path, sys.argv[1:])
-    merging(recipe, folder, performance(recipe, folder))
+    limit()
+    if sys.argv[1:]:
+        recipe, folder = map(Path, sys.argv[1:])
+        merging(recipe, folder, performance(recipe, folder))

@@ -1,27 +1,28 @@
 """cnn-robust against cnn, the scan of the strength, and other showers: the tables and figure of docs/robust.md.
 
-python reproduce/robust.py strength-*.npz    # each from: coffea-irc train --robust --strength S --bfloat16
+python reproduce/robust.py [strength-*.npz]    # for the figure, from: coffea-irc train --robust --strength S --bfloat16
 """
 
 import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
-from coffea_irc.radiation.inject import Emitter
-from coffea_irc.report.text import measured
 from pages import DOCS, publish
 from scipy import stats
 
 import coffea_irc as irc
 from coffea_irc.core.boundary import as_jets
 from coffea_irc.core.randomness import jet_keys
+from coffea_irc.measure.words import measured
+from coffea_irc.radiation.emitter import Emitter
+from coffea_irc.radiation.single import Split
 from coffea_irc.report.figures import STYLE
 from coffea_irc.samples.splits import cached
 
 top, qcd = (irc.read(folder) for folder in cached("top-test", "qcd-test"))
 pairs = irc.merge_gluon(irc.example_jets("partons", 30_000))
 jets = as_jets(np.concatenate([top.constituents[:5000], qcd.constituents[:5000]]))
-split = Emitter(jets, jet_keys(jets, 0)).split(0.05).to_awkward()
+split = Split(0.05)(Emitter(jets, jet_keys(jets, 0))).to_awkward()
 SHIFTS = ["partons, pt_rel < 5 GeV", "partons, delta_r < 0.1", "particles, split at 0.05"]
 
 
@@ -46,8 +47,13 @@ def compare():
     rows.append(["Distinct scores among the top jets", *(f"{share:.1%}" for share in distinct), ""])
     publish("robust.md", "comparison", ["", "`cnn`", "`cnn-robust`", "Ratio"], rows)
 
-    scan = sorted(map(irc.load_tagger, sys.argv[1:]), key=lambda t: t.network.provenance["recipe"]["strength"])
-    points = [(rejection(t), rank_shifts(t), t.network.provenance["recipe"]["strength"]) for t in scan]
+    if sys.argv[1:]:
+        scan(taggers, rejections, shifts)
+
+
+def scan(taggers, rejections, shifts):
+    trained = {t.model.network.provenance["recipe"]["strength"]: t for t in map(irc.load_tagger, sys.argv[1:])}
+    points = [(rejection(t), rank_shifts(t), strength) for strength, t in sorted(trained.items())]
     with plt.style.context(STYLE):
         figure, axes = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
         for ax, i in zip(axes, (1, 2), strict=True):

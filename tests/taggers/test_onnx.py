@@ -100,7 +100,8 @@ SUM = "ReduceSum <axes = [2], keepdims = 0>"
     [
         f"g (float[4, 1, P] x) => (float[4, 1] y) {{ y = {SUM} (x) }}",
         f"g (double[N, 1, P] x) => (double[N, 1] y) {{ y = {SUM} (x) }}",
-        f"g (float[N, 1, P] x) => (float[N, 1] y) {{ s = {SUM} (x) c = Constant <value = int64[2] {{1, 1}}> () y = Reshape (s, c) }}",
+        f"g (float[N, 1, P] x) => (float[N, 1] y) {{ s = {SUM} (x) "
+        "c = Constant <value = int64[2] {1, 1}> () y = Reshape (s, c) }",
     ],
 )
 def test_fixed_and_falsely_dynamic_batches_and_other_types(tmp_path, graph):

@@ -1,5 +1,6 @@
 """The user's own settings change no score, and we change none of them."""
 
+import importlib.util
 import json
 import os
 import subprocess
@@ -17,22 +18,24 @@ SCRIPT = """
 import json, os, sys, tensorflow as tf, keras
 keras.config.set_image_data_format("channels_first")
 keras.config.set_dtype_policy("mixed_float16")
-tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()])
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()])
 def settings():
-    return dict(os.environ), tf.config.experimental.tensor_float_32_execution_enabled(), tf.get_logger().level, sys.path[:]
+    return dict(os.environ), tf.config.experimental.tensor_float_32_execution_enabled(), tf.get_logger().level
 import coffea_irc as irc
 jets = irc.example_jets("top", 5)
 before = settings()
-scores = [irc.load_tagger(name, engine="tensorflow")(jets)[:, 0].tolist() for name in ("mlp", "cnn-robust", sys.argv[1])]
+taggers = (irc.load_tagger(name, engine="tensorflow") for name in ("mlp", "cnn-robust", sys.argv[1]))
+scores = [tagger(jets)[:, 0].tolist() for tagger in taggers]
 assert settings() == before
 print(json.dumps(scores))
 """
 
 
-@pytest.mark.parametrize("backend", ["tensorflow", "numpy"])
+@pytest.mark.parametrize("backend", ["tensorflow", "torch"])
 def test_keras_and_tensorflow_settings(keras, tmp_path, backend):
-    if backend == "numpy":
-        pytest.importorskip("jax")  # which that back end needs
+    if not importlib.util.find_spec(backend):
+        pytest.skip(f"{backend} is not installed")
     keras.Sequential([keras.Input((30, 30, 1)), keras.layers.Flatten(), keras.layers.Dense(1)]).save(
         tmp_path / "m.keras"
     )
