@@ -13,6 +13,7 @@ from coffea_irc.formats import parquet
 from coffea_irc.formats.events import branches_for, find_jets
 from coffea_irc.formats.partons import PARTONS
 from coffea_irc.formats.request import Request
+from coffea_irc.formats.rows import partition_columns
 from coffea_irc.measure.api import Origin, measure
 from coffea_irc.measure.measurement import Measurement
 from coffea_irc.measure.probe.settings import Probe
@@ -44,13 +45,17 @@ class _Processor(ProcessorABC):
         """``{dataset: result}``."""
         metadata = getattr(events, "metadata", None) or {}
         origin = Origin(metadata.get("dataset"), metadata.get("filename", ""), metadata.get("entrystart") or 0)
+        folders = {}
         if callable(self.jets):
             jets = self.jets(events)
         else:
             request = Request(self.jets, self.measurement.wants_partons, self.measurement.columns(self.tagger))
             branches = branches_for(events, self.jets or (PARTONS if request.partons else None))
             jets = find_jets(branches, request, maskable=True, traits=_stored_traits(origin.file))
+            folders = {k: v for k, v in partition_columns(origin.file).items() if k not in branches}
         weights, labels, inputs = (function(events) if callable(function) else function for function in self.functions)
+        weights = folders.get("weight") if weights is None else weights
+        labels = folders.get("label") if labels is None else labels
         return {
             origin.dataset or "sample": measure(self.measurement, self.tagger, jets, weights, labels, inputs, origin)
         }

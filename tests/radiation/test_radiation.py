@@ -67,17 +67,17 @@ def test_exact_halves_conserve_momentum_and_direction_bit_for_bit():
     jets = toys.random_jets(200, (1, 40))
     split = Halving(0.0)(emitter(jets)).to_awkward()
     added = ak.num(split) - ak.num(jets)
-    assert ak.all(added <= np.minimum(13, ak.num(jets) + 1)) and ak.all(added >= np.minimum(9, ak.num(jets) + 1))
+    assert ak.all(added <= np.minimum(15, ak.num(jets) + 4)) and ak.all(added >= np.minimum(11, ak.num(jets) + 4))
     assert ak.all(split.pt[:, 1:] <= split.pt[:, :-1])
     assert [set(row) for row in (split.pz / split.px).tolist()] == [set(row) for row in (jets.pz / jets.px).tolist()]
     assert_same_momentum(split, jets)
 
 
-def test_halves_and_quarters_lie_about_their_parent():
+def test_the_pieces_lie_about_their_parent():
     jets = toys.random_jets(50, (1, 1))
     split = Halving(0.01)(emitter(jets)).to_awkward()
-    np.testing.assert_allclose((split.pt / jets.pt[:, 0]).to_numpy(), [[0.5, 0.25, 0.25]] * 50)
-    np.testing.assert_allclose(split[:, 1].deltaR(split[:, 2]), 0.01)
+    np.testing.assert_allclose((split.pt / jets.pt[:, 0]).to_numpy(), [1 / np.array([4, 4, 4, 8, 16, 16])] * 50)
+    assert ak.all((split.deltaR(jets[:, 0]) > 0) & (split.deltaR(jets[:, 0]) < 0.01))
     np.testing.assert_allclose(ak.sum(split.pt * split.eta, axis=1), (jets.pt * jets.eta)[:, 0], atol=1e-10)
 
 

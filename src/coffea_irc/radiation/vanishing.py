@@ -86,18 +86,21 @@ class SoftCloud(Vanishing):
         return emitter.add(pt * self._emitted(part), offset, emitter.draw("donors", 1, len(part))[0])
 
 
-LEADING, OTHER, TWICE = "leading particle", "other particle", "split twice"
-NESTED = (PAIR, TWICE)
+LEADING, OTHER, CASCADE = "leading particle", "other particle", "cascade"
+NESTED = (PAIR, CASCADE)
 
 
 @dataclass(frozen=True)
 class Halving(Vanishing):
-    """The four hardest particles and eight others, spread over the ranks, each become halves ``scale`` apart.
+    """The four hardest particles and seven others, spread over the ranks, each become halves ``scale`` apart.
 
-    One half of the hardest is halved again. At a scale of 0, halves are parallel bit for bit, unlike other shares.
+    The hardest is halved again and again, so that it can lose its lead. At a scale of 0, halves are parallel bit for
+    bit, unlike other shares.
     """
 
-    parts = (LEADING,) * 4 + (OTHER,) * 8 + (TWICE,)
+    parts = (LEADING,) * 4 + (OTHER,) * 7 + (CASCADE,)
+    PIECES = 1 / np.array([4, 4, 4, 8, 16, 16])[:, None]
+    ADDED = len(parts) + len(PIECES) - 3  # particles, in a long jet
 
     @property
     def name(self) -> str:
@@ -123,16 +126,20 @@ class Halving(Vanishing):
         ranks = self._ranks(emitter)
         n = len(ranks)
         emitted = np.broadcast_to(self._emitted(np.arange(n + 1)), (n + 1, len(emitter.jets)))
-        split, twice = emitted[:n] & (ranks >= 0), emitted[n]
-        split[0] |= twice
-        step = self.scale / 2 * towards(emitter.draw("turns", 1, n + 1)[0])
+        halved, cascade = emitted[:n] & (ranks >= 0), emitted[n]
+        halved[0] &= ~cascade
+        step = self.scale / 2 * towards(emitter.draw("turns", 1, n)[0])
+        scatter = self.scale / 2 * towards(emitter.draw("cascade", 1, len(self.PIECES))[0])
+        scatter -= (self.PIECES * scatter).sum(axis=1, keepdims=True)  # the pT-weighted centre stays put
 
-        # Rows: every parent's first half, then its second, and last the quarter that leaves the hardest's second.
-        share = np.concatenate((split / 2, split / 2, [twice / 4]))
-        share[n] -= share[-1]
-        apart = twice * step[:, n]
-        offset = np.concatenate((-step[:, :n], step[:, :n], (step[:, 0] + apart)[:, None]), axis=1)
-        offset[:, n] -= apart
-        parent = emitter.jets.offsets[:-1] + np.concatenate((ranks, ranks, ranks[:1])).clip(0)
-        heir = np.arange(2 * n + 1)[:, None] < n
-        return emitter.divide(parent, share, offset, heir, emitter.draw("heirs", 1, 2 * n + 1)[0])
+        # Rows: every parent's first half, then its second, then the pieces of the hardest.
+        share = np.concatenate((halved / 2, halved / 2, self.PIECES * cascade))
+        parent = np.concatenate((ranks, ranks, np.zeros_like(ranks, shape=scatter.shape[1:]))).clip(0)
+        row = np.arange(len(share))[:, None]
+        return emitter.divide(
+            emitter.jets.offsets[:-1] + parent,
+            share,
+            np.concatenate((-step, step, scatter), axis=1),
+            (row < n) | (row == 2 * n),
+            emitter.draw("heirs", 1, len(share))[0],
+        )

@@ -152,6 +152,10 @@ def test_a_chance_cancellation_at_the_larger_scale_is_no_plateau(particles):
     assert verdicts(jets, tagger, inputs={"start": total, "steps": np.arange(400) % 2}) == (SAFE, SAFE)
 
 
+def test_the_hardest_of_few_partons_can_lose_its_lead(partons):
+    assert verdicts(partons[:150], lambda j: j.deltaR(ak.sum(j, axis=1))[:, 0]) == (SAFE, UNSAFE)
+
+
 def test_weights_do_not_touch_the_verdict(particles):
     assert verdicts(particles[:200], "multiplicity", weights=np.resize([1.0, -1.0], 200)) == (UNSAFE, UNSAFE)
 

@@ -11,7 +11,7 @@ from coffea_irc.measure.probe.example import ENOUGH
 from coffea_irc.measure.probe.verdict import Evidence
 from coffea_irc.radiation import vanishing
 
-ADDED = len(vanishing.Halving.parts)  # particles that the splittings add
+ADDED = vanishing.Halving.ADDED
 CLEAN_JETS = 10  # on the other side of a multiplicity, for it to count as a boundary
 EMISSIONS = {
     vanishing.AREA: "one soft particle",
@@ -20,7 +20,7 @@ EMISSIONS = {
     vanishing.PAIR: "a soft particle that has itself split",
     vanishing.LEADING: "one splitting",
     vanishing.OTHER: "one splitting",
-    vanishing.TWICE: "a splitting whose daughter splits again",
+    vanishing.CASCADE: "a splitting whose daughters split again",
 }
 
 
@@ -97,8 +97,8 @@ def _collinear(evidence: Evidence, record: dict[str, Any], parts: dict[str, Any]
     kind, shows, rank = parts["kind"], parts["shows"] & (parts["rank"] > 0), parts["rank"]
     if not shows.any():
         return "No single splitting shows it. That usually means a step in a count of particles, or truncation."
-    if set(kind[shows]) == {vanishing.TWICE}:
-        return "Only three collinear particles show it. That usually means a feature of several nearest neighbours."
+    if set(kind[shows]) == {vanishing.CASCADE}:
+        return "Only several collinear particles show it. That usually means a feature of several nearest neighbours."
     if not shows[kind == vanishing.LEADING].any():
         return (
             f"Only softer parents, from rank {rank[shows].min()} on, show it. That usually means a threshold on the "

@@ -94,4 +94,5 @@ def weights(table: Table) -> Array:
     """How many jets each row with a change stands for."""
     if len(table["key"]) < KEPT:
         return np.ones(len(table["key"]))
-    return 1 / np.clip(table["key"].max() * table["size"].max(axis=1).clip(1e-290, 1e15), 0, 1)
+    cut = 1 / table["key"].max()  # the size from which every jet is kept
+    return np.maximum(cut / np.maximum(table["size"].max(axis=1), 1e-15 * cut), 1)
