@@ -16,6 +16,7 @@ from coffea_irc.measure.arguments import Command
 from coffea_irc.measure.kinds import part
 from coffea_irc.report.folder import check_out
 from coffea_irc.running.run import Running, run
+from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.loading import load_tagger, load_taggers
 
 MODEL_OPTIONS = ("signal", "background", "logits", "outputs", "carry", "preprocess", "engine")
@@ -29,20 +30,11 @@ def measure(options: Namespace) -> int:
     cuts = replace(kind().cuts or NO_CUTS, **settings_in(options, Cuts))
     datasets = expand(options.files or (command.bundled and DATA / command.bundled(options)))
 
-    model = given(options, MODEL_OPTIONS)
-    if grid := settings_in(options, Imaging):
-        model["imaging"] = Imaging(**grid)
-    taggers, unused = load_taggers(options.tagger or ["cnn"], model)
-    taggers = [load_tagger(tagger, signal_is_low=options.signal_is_low) for tagger in taggers]
-    # All taggers are judged on the same jets, so classes that some do not take are the jets' own.
-    if "signal" in model and getattr(options, "signal_jets", ()) is None and not all(t.classes for t in taggers):
-        named = next((tagger.classes for tagger in taggers if tagger.classes), None)
-        if named:
-            for tagger in taggers:
-                tagger.classes = named
-        elif "signal" in unused:
-            settings |= {"signal_jets": model["signal"], "background_jets": model.get("background", ())}
-            unused -= {"signal", "background"}
+    taggers, unused = _taggers(options)
+    # --signal chooses a model's outputs. If no tagger has outputs to choose among, it chooses the jets' classes.
+    if "signal" in unused and getattr(options, "signal_jets", ()) is None:
+        settings |= {"signal_jets": options.signal, "background_jets": options.background or ()}
+        unused -= {"signal", "background"}
     if unused:
         raise IRCError(f"none of these taggers takes the option {', '.join(sorted(unused))}; leave it out")
     measurement = kind(**settings, cuts=None if cuts == NO_CUTS else cuts)
@@ -54,3 +46,17 @@ def measure(options: Namespace) -> int:
     results = run(measurement, taggers, datasets, Request(options.jets, unit=options.unit), how)
     write(results, options.out)
     return command.status(options, [result for found in results.values() for result in found])
+
+
+def _taggers(options: Namespace) -> tuple[list[Tagger], set[str]]:
+    """And the options that none of them takes."""
+    model = given(options, MODEL_OPTIONS)
+    if grid := settings_in(options, Imaging):
+        model["imaging"] = Imaging(**grid)
+    taggers, unused = load_taggers(options.tagger or ["cnn"], model)
+    taggers = [load_tagger(tagger, signal_is_low=options.signal_is_low) for tagger in taggers]
+    # Side by side, an observable is judged on the same classes as the model beside it.
+    classes = next((tagger.classes for tagger in taggers if tagger.classes), None)
+    for tagger in taggers:
+        tagger.classes = tagger.classes or classes
+    return taggers, unused

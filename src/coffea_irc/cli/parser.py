@@ -35,7 +35,13 @@ def build() -> argparse.ArgumentParser:
         _measurement(command(kind, own.purpose, own.example), kind, own)
 
     report = command("report", "add saved results and draw them again", "monday/ tuesday/result.zip --out both")
-    report.add_argument("results", nargs="+", type=Path, metavar="RESULT", help="saved results, or output folders")
+    report.add_argument(
+        "results",
+        nargs="+",
+        type=Path,
+        metavar="RESULT",
+        help="saved results or output folders; those of one dataset are added, and loose files all count as one",
+    )
     report.add_argument("--out", type=Path, default=Path("irc-report"), metavar="DIR", help="default: %(default)s")
 
     _generate(

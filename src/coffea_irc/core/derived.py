@@ -71,8 +71,9 @@ def recognise(jets: Jets, intrinsic: Collection[str] = ()) -> tuple[Jets, list[s
             formulas[name] = found
     unsettled = {name: v for name, v in fields.items() if name not in formulas or UNKNOWN in formulas[name][0]}
     # A formula that fits only some jets is not the field's. Ones throughout a jet, the first formula, are no clue.
-    partial = [name for name in unsettled if name in formulas and formulas[name][0].max() > 0]
-    return replace(jets, formulas=formulas), sorted({*partial, *_following(jets, unsettled)})
+    partial = [name for name in unsettled if name in formulas and (formulas[name][0][jets.counts > 2] > 0).any()]
+    gated = [name for name in unsettled if name in candidates and _is_gated(fields[name], values)]
+    return replace(jets, formulas=formulas), sorted({*partial, *gated, *_following(jets, unsettled)})
 
 
 def refreshed(jets: Jets) -> Jets:
@@ -110,7 +111,7 @@ def _match(jets: Jets, name: str, stored: Array, values: list[Array]) -> Array:
         off = miss(starts)
         allowed = TOLERANCE * (1 if formula.relative else 1 + np.maximum.reduceat(abs(value), starts))
         with np.errstate(invalid="ignore"):  # a stored infinity matches nothing
-            fits = (abs(off) <= allowed + formula.slack * (jets.counts > 2)) & (abs(miss(ends) - off) <= 2 * allowed)
+            fits = (abs(off) <= allowed + formula.slack * ((jets.counts > 1) | (name in formula.names))) & (abs(miss(ends) - off) <= 2 * allowed)
             if not fits.any():
                 continue
             fits &= np.maximum.reduceat(abs(miss(slice(None)) - jets.spread(off)), starts) <= 2 * allowed
@@ -122,8 +123,17 @@ def _match(jets: Jets, name: str, stored: Array, values: list[Array]) -> Array:
     return np.array([index, np.where(index == UNKNOWN, 0, offset)])
 
 
+def _is_gated(stored: Array, values: list[Array]) -> bool:
+    """Whether a field is a formula for some particles and 0 for the others, as the pT of the charged ones is."""
+    some = np.flatnonzero((stored != 0) & (stored != 1))[:1000]
+    return len(some) >= MIN_PAIRS / 2 and any(np.allclose(stored[some], v[some], 1e-4, TOLERANCE) for v in values)
+
+
 def _following(jets: Jets, fields: dict[str, Array]) -> list[str]:
-    """The fields that order a jet's particles as some kinematic quantity does, by Goodman and Kruskal's gamma."""
+    """The fields that order a jet's particles as some kinematic quantity does, by Goodman and Kruskal's gamma.
+
+    One that is the same throughout each jet is a property of the whole jet, such as its mass, and is counted too.
+    """
     some = jets.take(np.arange(min(len(jets), int(np.searchsorted(jets.offsets, 3000)))))
     first, counts = some.spread(some.offsets[:-1]), some.spread(some.counts)
     one = np.arange(len(some.pt))
@@ -131,11 +141,14 @@ def _following(jets: Jets, fields: dict[str, Array]) -> list[str]:
     eta, phi = some.position
     quantities = [KINEMATIC[name](some) for name in ("pt", "energy", "px", "py", "pz", "abseta", "deta", "deltaR")]
     quantities += [eta, phi, abs(eta), abs(phi), some.pt * np.hypot(eta, phi)]
+    quantities.append(np.hypot(eta - eta[first], phi - phi[first]))  # from the hardest
     orders = np.sign([quantity[one] - quantity[other] for quantity in quantities])
     found = []
     for name, values in fields.items():
         order = (values[one] > values[other]).astype(np.int64) - (values[one] < values[other])
         pairs = np.count_nonzero(order)
-        if pairs >= MIN_PAIRS and abs((orders * order).sum(axis=1)).max() >= MIN_CONCORDANCE * pairs:
+        follows = pairs >= MIN_PAIRS and abs((orders * order).sum(axis=1)).max() >= MIN_CONCORDANCE * pairs
+        of_jet = np.array_equal(values[one], values[first]) and len(set(values[one[one != other]])) > 2
+        if follows or of_jet:
             found.append(name)
     return found

@@ -7,9 +7,10 @@ from typing import Any
 
 import awkward as ak
 import numpy as np
+import vector
 
 from coffea_irc.core.errors import IRCError
-from coffea_irc.core.jets import TRAITS, Array, Jets, offsets_of, pt_of
+from coffea_irc.core.jets import COMPONENTS, TRAITS, Array, Jets, offsets_of, pt_of
 
 MAX_CONSTITUENTS = 10_000
 UNITS = {"MeV": 1e-3, "GeV": 1.0, "TeV": 1e3}
@@ -22,6 +23,7 @@ ENERGY, MASS = ("E", "e", "energy", "t"), ("mass", "m", "M", "tau")
 TEMPORAL = (*ENERGY[:3], *MASS, "t")
 # A stored copy of any of these would shadow the vector's own and go stale after an emission.
 COORDINATES = {*LONGITUDINAL, *TEMPORAL, "p", "et", "mt", "theta", "rapidity"}.union(*TRANSVERSE)
+STORED = "stored_"  # goes before such a name where the field holds something else
 
 Namer = Callable[[Any], str]  # a jet's position to its name in messages
 
@@ -54,7 +56,7 @@ def clean(array: ak.Array, wanted: Collection[str] | None, name: Namer, *, keep_
     check_size(counts, name)
     particles = ak.flatten(array, axis=1)
     owner = np.repeat(np.arange(len(counts)), counts)
-    p, real = _momenta(particles)
+    p, real, used = _momenta(particles)
 
     finite = np.isfinite(p.sum(axis=0))
     bad = real & ~(finite & (p[3] > 0))
@@ -65,10 +67,13 @@ def clean(array: ak.Array, wanted: Collection[str] | None, name: Namer, *, keep_
 
     fields = {}
     for key in particles.fields:
-        if key not in COORDINATES and (wanted is None or key in wanted):
+        if key not in used and (wanted is None or key in wanted):
             values = particles[key]
             if values.ndim == 1 and not values.fields and (column := column_of(values, 0)).dtype.kind in "biuf":
-                fields[key] = column[real]
+                if key not in COORDINATES:
+                    fields[key] = column[real]
+                elif not _is_coordinate(key, column[real], p[:, real]):
+                    fields[STORED + key] = column[real]
     traits = {key: value for key in TRAITS if (value := particles.layout.purelist_parameter(key)) is not None}
     offsets = offsets_of(np.bincount(owner[real], minlength=len(counts)))
     return Jets(offsets, np.compress(real, p, axis=1), fields, traits=traits).sorted()
@@ -96,8 +101,8 @@ def check_unit(jets: Jets, name: Namer) -> None:
         )
 
 
-def _momenta(particles: ak.Array) -> tuple[Array, Array]:
-    """Cartesian momenta, and which of them are particles rather than None or padding."""
+def _momenta(particles: ak.Array) -> tuple[Array, Array, set[str | None]]:
+    """Cartesian momenta, which of them are particles rather than None or padding, and the fields that gave them."""
     have = set(particles.fields)
     plane = next((pair for pair in TRANSVERSE if have.issuperset(pair)), None)
     along, fourth = (next((key for key in keys if key in have), None) for keys in (LONGITUDINAL, TEMPORAL))
@@ -114,4 +119,17 @@ def _momenta(particles: ak.Array) -> tuple[Array, Array]:
         # The sign of a stored mass is rounding noise; a negative pT is an error, like a negative energy.
         energy = np.where(pt < 0, -1, d if fourth in ENERGY else np.sqrt(pt**2 + pz**2 + d**2))
         padding = (pt == 0) & ((along == "eta") | np.isfinite(c + d))
-    return np.array([px, py, pz, energy]), ~(padding | ak.to_numpy(ak.is_none(particles[plane[0]])))
+        if fourth == "t" and (energy**2 < 0.5 * (pt**2 + pz**2))[~padding].any():
+            raise IRCError("t stands for the energy, but is far below the momentum; give the particles a mass or an E")
+    real = ~(padding | ak.to_numpy(ak.is_none(particles[plane[0]])))
+    return np.array([px, py, pz, energy]), real, {*plane, along, fourth}
+
+
+def _is_coordinate(name: str, stored: Array, p: Array) -> bool:
+    """Whether a field with a coordinate's name holds that coordinate, in most of the first particles."""
+    stored, p = stored[:1000], p[:, :1000]
+    with np.errstate(all="ignore"):
+        own = getattr(vector.array(dict(zip(COMPONENTS, p, strict=True))), name)
+    miss = abs((stored - own + np.pi) % (2 * np.pi) - np.pi if name == "phi" else stored - own)
+    scale = 1 + abs(own) if name in ("eta", "phi", "theta", "rapidity") else p[3]
+    return not len(stored) or bool(np.mean(miss > 2e-3 * scale) < 0.2)

@@ -17,7 +17,7 @@ from coffea_irc.core.particles import COORDINATES, check_size, lengths
 from coffea_irc.formats.branches import Branches, compute, fields_of, is_lazy
 
 WEIGHTS = ("weight", "genWeight")  # in order of preference
-JETCLASS = {"jet_sdmass", "jet_nparticles", "jet_tau4"}  # by these, both of its editions are known
+JETCLASS = ({"jet_sdmass", "jet_nparticles", "jet_tau4"}, {"label_QCD", "label_Tbqq", "label_Hqql"})  # known by either
 JETCLASS_RADIUS = 0.8
 FIRST_QCD_CLASS = 161  # of JetClass-II
 
@@ -36,10 +36,10 @@ def table(branches: Branches, columns: Collection[str] | None, traits: Mapping[s
     """The jet table of :func:`coffea_irc.read`."""
     parts = [f for f in fields_of(branches, "part") if columns is None or f in columns or f in COORDINATES]
     per_jet = [name for name in branches if is_per_jet(name)]
-    is_jetclass = JETCLASS.issubset(branches)
+    is_jetclass = any(known.issubset(branches) for known in JETCLASS)
     traits = {"radius": JETCLASS_RADIUS, **traits} if is_jetclass else traits
     if not is_lazy(first := branches[f"part_{parts[0]}"]()):
-        check_size(lengths(first), "jet {} of a block".format)  # before the other columns are read
+        check_size(lengths(first), lambda _: "a jet")  # before the other columns are read
 
     def build(read: dict[str, ak.Array]) -> ak.Array:
         found = {name: read[name] for name in per_jet if name not in WEIGHTS}

@@ -6,6 +6,7 @@ import glob
 import json
 import os
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,11 @@ def _distinct(sources: list[Source]) -> list[Source]:
         # Links, soft and hard, share an inode.
         file = (local.stat().st_dev, local.stat().st_ino or local.resolve()) if local.exists() else source.path
         first.setdefault((file, source.tree, source.steps), source)
+    steps: dict[Any, list[range]] = {}
+    for (file, _, _), source in first.items():
+        ordered = steps[file] = sorted([*steps.get(file, []), *source.steps], key=lambda step: step.start)
+        if any(later.start < earlier.stop for earlier, later in pairwise(ordered)):
+            raise FileError(f"{source.path}: the fileset's steps overlap, so rows would count twice")
     return list(first.values())
 
 

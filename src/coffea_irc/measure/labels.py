@@ -13,6 +13,7 @@ from coffea_irc.core.jets import Array
 from coffea_irc.core.sample import Sample
 
 NEITHER, BACKGROUND, SIGNAL = 0, 1, 2  # positions on the label axis
+BY_LABEL = ("label 1 against the rest", "every other class against QCD")
 ADVICE = "name the signal's classes with signal_jets=[...] (--signal-jets)"
 
 
@@ -56,7 +57,7 @@ def sort_out(
         "labelled otherwise": (~np.isnan(labels) & ~np.isin(labels, (-1, 0, 1))).sum(),
     }
     position = np.select([labels == 1, labels == 0], [SIGNAL, BACKGROUND], NEITHER)
-    return Sorted(position, counts, "every other class against QCD" if sample.classes else "label 1 against the rest")
+    return Sorted(position, counts, BY_LABEL[bool(sample.classes)])
 
 
 def positions(counts: Mapping[str, float], filled: Array) -> tuple[dict[str, int], str]:

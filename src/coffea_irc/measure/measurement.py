@@ -21,7 +21,7 @@ from coffea_irc.measure.result import Result, normalised, plain
 from coffea_irc.measure.twice import Table
 from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.identity import identity_of
-from coffea_irc.taggers.state import state_of
+from coffea_irc.taggers.state import State
 
 LIBRARIES = ("awkward", "coffea", "fastjet", "hist", "numba", "numpy", "tensorflow")
 
@@ -98,7 +98,7 @@ class Measurement(ABC):
 
     def __call__(self, sample: Sample, tagger: Tagger, dataset: str | None = None) -> Result:
         """Measure ``tagger`` on the jets of ``sample``."""
-        resolved, state, given = self.resolved(tagger, sample.jets), state_of(tagger.code), sample.jets
+        resolved, state, given = self.resolved(tagger, sample.jets), State.of(tagger.code).digests, sample.jets
         cutflow = {"events": sample.events, "jets": len(sample)}
         sample = resolved.select(keep(sample, sample.jets.counts > 0, cutflow, "empty"), tagger, cutflow)
         tally, done = Tally(resolved), 0

@@ -32,17 +32,19 @@ def _from_1(state: State) -> State:
         "probe": classes | {"intrinsic": [], "verdict_only": False},
         "tag": classes,
     }
-    usual = {"threshold": 0.55, "working_points": [0.5]}
-    defaults = [name for name, value in usual.items() if settings.get(name) == value]
     if kind == "probe":
         counts["weight"] = state["cutflow"]["selected"]  # its mean changes were unweighted
     if kind == "tag" and state["cutflow"]["selected"]:
         tables["cells"] = _cells(state["hists"]["fine_score"])
+    by_label = state["hists"].get({"tag": "jets", "probe": "tags"}.get(kind, ""))
+    labelled = ["label 1 against the rest"] * bool(
+        by_label is not None and by_label.project("label").values()[1:].any()
+    )
     return state | {
         "tagger": state["tagger"] | {"classes": None, "state": {}},
         "settings": settings | added[kind],
         "tables": tables,
-        "provenance": state["provenance"] | {"datasets": [], "collections": [], "classes": [], "defaults": defaults},
+        "provenance": state["provenance"] | {"datasets": [], "collections": [], "classes": labelled, "defaults": []},
         "counts": counts,
     }
 

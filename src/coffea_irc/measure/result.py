@@ -17,6 +17,7 @@ import uhi.io.zip
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import write_archive
 from coffea_irc.measure import twice
+from coffea_irc.measure.labels import BY_LABEL
 from coffea_irc.measure.migrations import VERSION, upgraded
 from coffea_irc.measure.twice import Table
 from coffea_irc.taggers import identity
@@ -62,6 +63,7 @@ class Result(ABC):
     kind: ClassVar[str]
     kinds: ClassVar[dict[str, type[Result]]] = {}
     files: ClassVar[tuple[str, ...]] = ()  # that write_files may write
+    subsamples: ClassVar[tuple[str, ...]] = ()  # tables that stand for all jets, and so are void if a part lacks them
 
     tagger: dict[str, Any]
     settings: dict[str, Any]
@@ -93,16 +95,24 @@ class Result(ABC):
         provenance = {key: sorted({*items, *other.provenance[key]}) for key, items in self.provenance.items()}
         if len(provenance["collections"]) > 1:
             raise IRCError(f"results on different jets do not add: {' and '.join(provenance['collections'])}")
+        if len(provenance["classes"]) > 1 and not set(provenance["classes"]) <= set(BY_LABEL):
+            raise IRCError(f"results of different classes do not add: {'; '.join(provenance['classes'])}")
         cutflow, counts = _added(self.cutflow, other.cutflow), _added(self.counts, other.counts)
         # With no jet to score, a function may not have shown how many members it has.
         if not (self.cutflow["selected"] and other.cutflow["selected"]):
             filled = self if self.cutflow["selected"] else other
             return replace(filled, cutflow=cutflow, counts=counts, provenance=provenance)
-        hists = {name: h + other.hists[name] for name, h in self.hists.items() if name in other.hists}
+        if "jets" not in self.tables and self.cutflow == other.cutflow and self.hists == other.hists:
+            raise IRCError("these two results are the same, so their jets would count twice")  # format 1 knows no jets
+        try:
+            hists = {name: h + other.hists[name] for name, h in self.hists.items() if name in other.hists}
+        except ValueError as error:
+            raise IRCError(f"results with different axes do not add ({error}); run them with one version") from None
+        tables = self.joined(self.tables, other.tables)
+        for name in set(self.subsamples) & (self.tables.keys() ^ other.tables.keys()):
+            del tables[name]
         tagger = identity.common(self.tagger, other.tagger)
-        return type(self)(
-            tagger, self.settings, cutflow, hists, self.joined(self.tables, other.tables), provenance, counts
-        )
+        return type(self)(tagger, self.settings, cutflow, hists, tables, provenance, counts)
 
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented  # sum() starts from 0
@@ -113,7 +123,9 @@ class Result(ABC):
         if cause := identity.difference(self.tagger, other.tagger):
             names = f"{self.tagger['name']!r} and {other.tagger['name']!r}"
             raise IRCError(f"results of different taggers do not add: {names} differ in {cause}")
-        changed = [key for key in self.settings | other.settings if self.settings.get(key) != other.settings.get(key)]
+        if self.settings.keys() != other.settings.keys():
+            raise IRCError(f"one of these results was saved before the present {self.kind} existed; run it again")
+        changed = [key for key in self.settings if self.settings[key] != other.settings[key]]
         # A setting that comes from the jets stays open in a result that has none.
         for empty in (result for result in (self, other) if not result.cutflow["selected"]):
             changed = [key for key in changed if empty.settings.get(key) is not None]

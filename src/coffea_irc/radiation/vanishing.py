@@ -17,7 +17,7 @@ class Vanishing(Emission):
     """An emission made of parts, which disappears with its ``scale``.
 
     Attributes:
-        only: For each jet, the one part to emit; by default all are.
+        only: For each jet, the one part to emit; by default, or for -1, all are.
     """
 
     parts: ClassVar[tuple[str, ...]]  # the kind of each
@@ -27,7 +27,7 @@ class Vanishing(Emission):
 
     def _emitted(self, part: Array) -> Array:
         """Whether the particles that belong to these parts are emitted in each jet."""
-        return np.ones((len(part), 1), bool) if self.only is None else part[:, None] == self.only
+        return np.ones((len(part), 1), bool) if self.only is None else (part[:, None] == self.only) | (self.only < 0)
 
     @abstractmethod
     def places(self, emitter: Emitter) -> dict[str, Array]:

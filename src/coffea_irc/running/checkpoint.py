@@ -19,7 +19,7 @@ from coffea_irc.measure.storage import load_result
 from coffea_irc.running.plan import Chunk
 from coffea_irc.taggers import identity
 from coffea_irc.taggers.base import Tagger
-from coffea_irc.taggers.state import state_of
+from coffea_irc.taggers.state import State
 
 WITNESS = "witness"
 EFFORT = 0.1  # of a chunk's evaluations, spent on checking it
@@ -51,16 +51,19 @@ class Checkpoint:
             chunk.request.unit,
         )
         what = self.measurement.result.kind, normalised(asdict(self.measurement)), tagger.name, tagger.digest
-        return self.folder / f"{digest_of(where, what, __version__, VERSION)}.zip"
+        return self.folder / f"{digest_of(where, what, tagger.classes, __version__, VERSION)}.zip"
 
     def load(self) -> Result | None:
         """The saved result, if it still holds."""
+        state = State.of(self.tagger.code)
+        if not state.is_complete and (self._stride > 1 or len(self.chunk.rows) > self.chunk.request.size):
+            return None  # only all of its jets could vouch for it, and scoring those is the work itself
         with suppress(FileError):  # absent or damaged: the chunk is done again
-            result, state = load_result(self.path), state_of(self.tagger.code)
+            result = load_result(self.path)
             tables = dict(result.tables)
             then = tables.pop(WITNESS)["scores"]
             if identity.agree(then, self._witness()):
-                now = identity.identity_of(self.tagger, self.first.jets, state)
+                now = identity.identity_of(self.tagger, self.first.jets, state.digests)
                 if not identity.difference(result.tagger, normalised(now)):
                     return replace(result, tables=tables)
         return None
@@ -69,10 +72,14 @@ class Checkpoint:
         """Keep a result."""
         replace(result, tables=result.tables | {WITNESS: {"scores": self._witness()}}).save(self.path)
 
+    @property
+    def _stride(self) -> int:
+        return max(round(1 / (EFFORT * self.measurement.evaluations)), 1)
+
     def _witness(self) -> Array:
         rows = np.flatnonzero(self.first.jets.counts > 0) if self.tagger.code else np.zeros(0, np.int64)
         rows = rows[self.measurement.inside(self.first.jets.take(rows), self.measurement.cuts)]
-        rows = rows[:: max(round(1 / (EFFORT * self.measurement.evaluations)), 1)]
+        rows = rows[:: self._stride]
         with suppress(ValueError):  # a jet that the measurement itself would not have scored
             if len(rows):
                 return np.nan_to_num(self.tagger.score([self.first.jets.take(rows)], finite=False)[0])

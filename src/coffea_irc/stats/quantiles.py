@@ -53,7 +53,16 @@ def width(values: Array, variances: Array, edges: Array, q: float = 0.9) -> tupl
     low, high = np.maximum(q - 2 * sigma, 0.5), np.minimum(q + 2 * sigma, (1 + q) / 2)
     slope = (quantile(values, edges, high) - quantile(values, edges, low)) / (high - low + 1e-300)
     slope = _steadied(slope, np.where(enough, total**2 / np.where(enough, squares, 1), 0))
-    return np.where(enough, quantile(values, edges, q), np.nan), np.where(enough, slope * sigma, np.nan)
+    error = np.hypot(slope * sigma, _unresolved(values, below.sum(axis=-1) - 1, edges))
+    return np.where(enough, quantile(values, edges, q), np.nan), np.where(enough, error, np.nan)
+
+
+def _unresolved(values: Array, index: Array, edges: Array) -> Array:
+    """Half the width of the quantile's bin where that is a spike, as of a count: interpolation knows nothing there."""
+    index = index.clip(2, len(edges) - 1)[..., None]
+    left, own, right = (np.take_along_axis(values, index + step, -1)[..., 0] for step in (-1, 0, 1))
+    is_spike = own > np.maximum(10 * np.maximum(left, right), 0.2 * values.sum(axis=-1))
+    return np.where(is_spike & (index[..., 0] > 2), np.diff(edges)[index[..., 0] - 1] / 2, 0)
 
 
 def width_of(changes: Array, weights: Array) -> tuple[Array, Array]:
@@ -63,7 +72,7 @@ def width_of(changes: Array, weights: Array) -> tuple[Array, Array]:
     bins = np.searchsorted(edges, changes / np.where(top > 0, top, 1), side="right").reshape(-1, len(weights))
     values, variances = (np.array([np.bincount(b, w, len(edges) + 1) for b in bins]) for w in (weights, weights**2))
     widths, errors = width(values[:, None], variances[:, None], edges)
-    return (widths.reshape(top.shape) * top)[..., 0], (errors.reshape(top.shape) * top)[..., 0]
+    return (np.minimum(widths, 1).reshape(top.shape) * top)[..., 0], (errors.reshape(top.shape) * top)[..., 0]
 
 
 def _steadied(slope: Array, entries: Array) -> Array:

@@ -16,6 +16,7 @@ from scipy.special import bdtr
 from coffea_irc.core.jets import Array
 
 COPIES = (1, 2)
+PRECISIONS = (8, 11, 24)  # bits of bfloat16, float16 and float32
 AGREEMENT = 0.7  # the smaller of two changes over the larger
 FALSE_ALARM = 1e-3
 
@@ -46,6 +47,14 @@ def lead(sizes: Array, repeats: Array) -> Lead:
 def leans(signs: Array) -> bool:
     """Whether +1 is more frequent than -1, beyond chance."""
     return bool(bdtr(np.count_nonzero(signs < 0), np.count_nonzero(signs), 0.5) < FALSE_ALARM)
+
+
+def rounding_step(scores: Array) -> float:
+    """The typical distance between neighbouring values of the narrowest float type that holds the scores."""
+    scores = scores[scores % 1 != 0]  # a whole number fits any type
+    mantissa, exponent = np.frexp(scores)
+    bits = np.select([np.ldexp(mantissa, n) % 1 == 0 for n in PRECISIONS], PRECISIONS, 53)
+    return float(np.median(np.ldexp(1.0, exponent - bits))) if len(scores) else 0.0
 
 
 def needed(tests: int = 1) -> int:

@@ -23,6 +23,13 @@ def passing(values: Array) -> Array:
     return np.concatenate(([0], running / running[-1]))
 
 
+def tied(signal: Sums, background: Sums, cells: Array) -> float:
+    """The share of all pairs of a signal and a background jet that lie together in one of these cells."""
+    return (
+        abs(signal.weights[cells]) @ abs(background.weights[cells]) / (signal.weights.sum() * background.weights.sum())
+    )
+
+
 def auc(signal: Sums, background: Sums) -> tuple[float, float]:
     """With the error of DeLong, DeLong and Clarke-Pearson (1988)."""
     efficiency, mistag = passing(signal.weights), passing(background.weights)
@@ -54,4 +61,6 @@ def rejection(signal: Sums, background: Sums, efficiency: float) -> tuple[float,
     if not 1e-9 < mistag <= 1:
         return np.nan, np.nan
     slope = (at(efficiency + 0.05, mistags) - at(efficiency - 0.05, mistags)) / 0.1
-    return 1 / mistag, np.hypot(share_error(background, mistag), slope * share_error(signal, efficiency)) / mistag**2
+    error = np.hypot(share_error(background, mistag), slope * share_error(signal, efficiency))
+    # Only weights that cancel leave a rate so far inside its own error.
+    return (1 / mistag, error / mistag**2) if error < 5 * mistag else (np.nan, np.nan)

@@ -9,7 +9,7 @@ import numpy as np
 
 from coffea_irc.core.jets import Array, Jets
 from coffea_irc.taggers.base import Tagger
-from coffea_irc.taggers.state import state_of
+from coffea_irc.taggers.state import State
 
 Identity = dict[str, Any]
 PRIVATE = ("fingerprint", "state")  # of no use in a summary
@@ -22,7 +22,7 @@ def identity_of(tagger: Tagger, like: Jets, earlier: dict[str, str]) -> Identity
     counter or a cache and is left out.
     """
     scores = tagger.on_reference(like, 2) if tagger.code else None
-    steady = {path: digest for path, digest in state_of(tagger.code).items() if earlier.get(path) == digest}
+    steady = {path: digest for path, digest in State.of(tagger.code).digests.items() if earlier.get(path) == digest}
     return {
         "name": tagger.name,
         "sha256": tagger.digest,

@@ -13,6 +13,7 @@ from coffea_irc.core.jets import Array
 
 TINY = float(np.finfo(np.float32).smallest_subnormal)
 SUM_TOLERANCES = (1e-4, 1e-2)  # of probabilities in float32, and in bfloat16
+HUGE_LOGIT = 20  # an output that is always beyond this is more likely a mass
 KINDS = ("probabilities", "logits")
 Classes = Sequence[str | int] | str | int | None
 
@@ -88,19 +89,34 @@ class Choice:
                 "pass signal=[...] and background=[...] (--signal, --background)"
             )
         signal, background = _indices(self.signal, names), _indices(self.background, names)
-        block = _probabilities(examples, signal + background)
+        chosen = signal + background
+        block = _probabilities(examples, chosen)
         if self.background is None:
-            background = tuple(i for i in block or _classes(names) if i not in signal)
+            of_logs = _probabilities(np.exp(examples.clip(None, 1)), chosen)
+            background = tuple(i for i in block or of_logs or self._all(examples, names, signal) if i not in signal)
         if not signal or not background or set(signal) & set(background):
             raise IRCError("signal and background must each name at least one class, and share none")
-        if not (self.outputs or block or _beyond_probabilities(examples[:, signal + background]).any()):
+        used = examples[:, signal + background]
+        in_percent = (examples >= 0).all() and np.allclose(examples.sum(axis=1), 100, rtol=SUM_TOLERANCES[-1])
+        if in_percent or not (self.outputs or block or _beyond_probabilities(used).any()):
             raise IRCError(
-                "the chosen outputs lie between 0 and 1 but do not add up to 1; "
-                'pass outputs="probabilities" or outputs="logits" (--outputs)'
+                "the chosen outputs look like probabilities but do not add up to 1; "
+                + ("divide them by 100" if in_percent else 'pass outputs="probabilities" or "logits" (--outputs)')
             )
         classes = {"signal": [names[i] for i in signal], "background": [names[i] for i in background]}
         gives_logits = self.outputs == "logits" if self.outputs else not block
         return Rule(signal, background, gives_logits, self.logits, classes=classes if is_named or width > 2 else None)
+
+    def _all(self, examples: Array, names: list[str], signal: tuple[int, ...]) -> range:
+        """All outputs, unless their names or their sizes suggest that some of them are no classes."""
+        marked = [name.startswith(("label_", "prob")) for name in names]
+        beyond = np.count_nonzero(_beyond_probabilities(examples), axis=0) > 0
+        unlike = (beyond.any() and not beyond[list(signal)].any()) or abs(examples).min(axis=0).max() > HUGE_LOGIT
+        if (any(marked) and not all(marked)) or (unlike and not self.outputs and not all(marked)):
+            raise IRCError(
+                f"not all of the outputs {', '.join(names)} look like classes; pass background=[...] (--background)"
+            )
+        return range(len(names))
 
 
 def are_classes(outputs: Array) -> bool:
@@ -133,14 +149,6 @@ def _probabilities(examples: Array, chosen: tuple[int, ...]) -> range:
         if runs and len(widest := max(runs, key=len)) > 1:
             return widest
     return range(0)
-
-
-def _classes(names: list[str]) -> range:
-    """All outputs, unless weaver's names show that some of them are no classes."""
-    marked = [name.startswith(("label_", "prob")) for name in names]
-    if any(marked) and not all(marked):
-        raise IRCError(f"not all of {', '.join(names)} are classes; pass background=[...] (--background)")
-    return range(len(names))
 
 
 def _listed(classes: Classes) -> list[str]:

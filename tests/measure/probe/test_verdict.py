@@ -118,6 +118,15 @@ def test_never_safe_without_evidence(particles, cause):
     assert all(summary[limit]["verdict"] == OPEN and cause in summary[limit]["reason"] for limit in LIMITS)
 
 
+def test_unmasked_padding_is_found_in_a_chunk_of_one_jet(particles):
+    assert "batch" in irc.probe(particles[:1], NO_EVIDENCE["other jets"]).limit("soft")["reason"]
+
+
+def test_the_floor_of_a_half_precision_score_is_its_step(particles):
+    found = irc.probe(particles[:150], lambda j: (0.5 + zoo.girth(j)).astype(ml_dtypes.bfloat16)).limit("collinear")
+    assert found["verdict"] == SAFE and found["noise_floor"] == 2.0**-8 and np.isnan(found["exponent"])
+
+
 def test_a_fault_in_two_jets_is_left_open(particles):
     inputs = {"odd": np.arange(200) < 2}
     found = irc.probe(particles[:200], lambda j, odd: toys.mass(j) + odd * ak.num(j), inputs=inputs).limit("soft")
@@ -172,12 +181,13 @@ def test_the_field_policy_decides_for_tracks(particles):
 @pytest.mark.parametrize(
     ("tagger", "limit", "words"),
     [
-        (lambda j: toys.mass(j[:, :100]), "collinear", "truncation at 100 particles"),
+        (lambda j: toys.mass(j[:, :100]), "collinear", "truncation at about 100 particles"),
+        (lambda j: toys.mass(j[:, :24]), "collinear", "truncation at"),
         (lambda j: ak.num(j[:, :100]), "soft", "cut at about 100 particles"),
         (charged, "collinear", "tells species apart"),
         ("multiplicity", "soft", "anywhere"),
-        ("multiplicity", "collinear", "Any parent"),
-        ("sum-z2", "collinear", "Only hard parents"),
+        ("multiplicity", "collinear", "any parent"),
+        ("sum-z2", "collinear", "not linear in each"),
         ("max-distance", "soft", "beyond"),
         (zoo.ZOO["pT above 1 GeV"][0], "collinear", "threshold"),
         (zoo.ZOO["nested: close soft pairs"][0], "soft", "soft pair"),
@@ -228,7 +238,7 @@ def test_the_gate_stops_at_the_fault(particles):
     with pytest.raises(AssertionError, match="inconclusive"):
         irc.assert_safe(particles[:5], "mass")
     tagger = counted(zoo.sum_z2)
-    with pytest.raises(AssertionError, match=r"collinear: unsafe.*not linear"):
+    with pytest.raises(AssertionError, match=r"stopped after 32 jets.*\ncollinear: unsafe.*not linear"):
         irc.assert_safe(particles, tagger)
     assert tagger.calls < 500
     cutflow = irc.probe(particles, "sum-z2", verdict_only=True).cutflow

@@ -120,7 +120,8 @@ def test_widths_by_score_and_without_shared_pixels(partons):
         ("girth", ("vanishes", "vanishes")),
         ("sum-z2", ("vanishes", "levels off")),
         ("multiplicity", ("levels off",) * 2),
-        ("e2(0.2)", ("vanishes", "is still falling")),
+        ("e2(0.1)", ("vanishes", "is still falling")),
+        (lambda j: toys.spread(j) + 1e-5 * ak.num(j), ("levels off",) * 2),
     ],
 )
 def test_the_limit_itself(partons, tagger, outcomes):
@@ -137,6 +138,13 @@ def test_the_limit_against_an_analytic_value(partons):
     exact = exact_width((2 * gluon.pt * quark.pt / total**2).to_numpy(), np.ones(100))
     assert found["collinear"]["width"][-1] == pytest.approx(exact, rel=0.02)
     assert found["soft"]["width"][-1] / found["soft"]["width"][-2] == pytest.approx(0.1, rel=0.03)
+
+
+def test_a_change_of_one_size_is_within_the_widths_error(partons):
+    summary = irc.study(partons[:3000], lambda jets: ak.num(jets) / 5).summary()
+    found = summary["variables"]["pt_rel"]
+    assert abs(found["width"][3] - 0.2) < 2 * found["width_error"][3] < 0.002
+    assert summary["approach"]["soft"]["width"] == pytest.approx([0.2] * 7)
 
 
 def test_the_subsample_does_not_depend_on_the_chunking(partons):

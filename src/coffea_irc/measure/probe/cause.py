@@ -13,6 +13,7 @@ from coffea_irc.radiation import vanishing
 
 ADDED = vanishing.Halving.ADDED
 CLEAN_JETS = 10  # on the other side of a multiplicity, for it to count as a boundary
+FAINT = 1e-3  # of the change under a large emission
 EMISSIONS = {
     vanishing.AREA: "one soft particle",
     vanishing.AXIS: "one soft particle",
@@ -24,15 +25,20 @@ EMISSIONS = {
 }
 
 
-def describe(limit: str, evidence: Evidence, record: dict[str, Any], floor: float) -> dict[str, Any]:
+def describe(limit: str, evidence: Evidence, record: dict[str, Any]) -> dict[str, Any]:
     """From all jets' outcomes, and from the parts of the emission tried on the counter-example."""
     parts = {name: np.array(column) for name, column in record["parts"].items()}
-    parts["shows"] = abs(parts["change"]) > max(ENOUGH * abs(parts["change"]).max(), 3 * floor)
+    size = abs(parts["change"])
+    # Nested parts are several particles, and would outshine the plain ones; unless those are only rounding.
+    plain = size[~np.isin(parts["kind"], vanishing.NESTED)].max()
+    parts["shows"] = size > ENOUGH * max(plain, 0.1 * size.max())
     best, faulty = record["part"], evidence.faulty()
     meaning = (_soft if limit == "soft" else _collinear)(evidence, record, parts)
     if not evidence.depth[faulty].any() and np.count_nonzero(evidence.depth) >= CLEAN_JETS:
         further = "a cut-off or an underflow hides the particle" if limit == "soft" else "the daughters count as one"
         meaning += f" The change is level at {record['scale']:g}, and goes only where {further}, far below any physics."
+    if record["change"] < FAINT * evidence.large.mean():
+        meaning += " It is also faint, as that of fixed-point arithmetic which always rounds down would be."
     several = "several soft particles together" if limit == "soft" else "several splittings together"
     return {
         "emission": several if best is None else EMISSIONS[parts["kind"][best]],
@@ -58,24 +64,21 @@ def _soft(evidence: Evidence, record: dict[str, Any], parts: dict[str, Any]) -> 
         return "No single particle shows it. That usually means a threshold or a step in a count of particles."
     if set(kind[shows]) == {vanishing.PAIR}:
         return "Only a soft pair shows it. That usually means a count of close pairs, or a nearest-neighbour feature."
-    if shows[kind == vanishing.AREA].mean() > 0.6:
-        return (
-            "A soft particle anywhere shows it. That usually means a count, a sum or mean over particles that is not "
-            "weighted by their pT, or ln pT as an input."
-        )
-    if distance[shows].min() > 0.5 * distance.max():
+    if shows[kind == vanishing.AREA].mean() < 0.6 and distance[shows].min() > 0.5 * distance.max():
         return (
             f"Only particles beyond {distance[shows].min():.2g} from the axis show it. That usually means an extreme, "
             "such as the largest distance, or a count at wide angles."
         )
-    near = (
-        "beside a hard one"
-        if set(kind[shows]) == {vanishing.HARD}
-        else f"within {distance[shows].max():.2g} of the axis"
-    )
+    beside_hard = set(kind[shows]) == {vanishing.HARD}
+    if beside_hard or distance[shows].max() < 0.4 * distance.max():
+        near = "beside a hard one" if beside_hard else f"within {distance[shows].max():.2g} of the axis"
+        return (
+            f"Only particles {near} show it. That usually means a count in a small region, or a soft particle that "
+            "takes a hard one's place among nearest neighbours."
+        )
     return (
-        f"Only particles {near} show it. That usually means a count in a small region, or a soft particle that takes a "
-        "hard one's place among nearest neighbours."
+        "A soft particle almost anywhere shows it. That usually means a count, a sum or mean over particles that is "
+        "not weighted by their pT, or ln pT as an input."
     )
 
 
@@ -90,29 +93,38 @@ def _collinear(evidence: Evidence, record: dict[str, Any], parts: dict[str, Any]
     if _is_boundary(evidence, evidence.particles >= shortest):
         # The cut lies between the last length that the splittings fit into and the first that they overflow.
         low, high = evidence.particles[evidence.particles < shortest].max() + ADDED, shortest + ADDED - 1
-        return (
-            f"Only jets of {shortest} or more particles show it. That usually means truncation at "
-            f"{high if low == high else f'{low} to {high}'} particles: a splitting pushes the softest one out."
-        )
-    kind, shows, rank = parts["kind"], parts["shows"] & (parts["rank"] > 0), parts["rank"]
+        return f"Only jets of {shortest} or more particles show it. {_truncation(low, high)}"
+    plain = (parts["kind"] != vanishing.CASCADE) & (parts["rank"] > 0)
+    rank, change, shows = (parts[name][plain] for name in ("rank", "change", "shows"))
     if not shows.any():
-        return "No single splitting shows it. That usually means a step in a count of particles, or truncation."
-    if set(kind[shows]) == {vanishing.CASCADE}:
-        return "Only several collinear particles show it. That usually means a feature of several nearest neighbours."
-    if not shows[kind == vanishing.LEADING].any():
+        return (
+            "No single splitting in two shows it. That usually means a feature of several nearest neighbours, the use "
+            "of the hardest particle, or truncation at a few more particles than this jet has."
+        )
+    if shows[:4].all() and np.ptp(change[:4]) < 0.3 * abs(change[0]) and not shows[-1]:
+        # Whichever particle splits, the same one is pushed out; unless the parent is itself beyond the cut.
+        last = rank[shows].max()
+        meaning = _truncation(last, rank[rank > last][0] - 1)
+        return f"Each parent down to rank {last} shows it, the hard ones alike. {meaning}"
+    if not shows[:4].any():
         return (
             f"Only softer parents, from rank {rank[shows].min()} on, show it. That usually means a threshold on the "
-            "particles' pT, which the daughters fall below."
+            "particles' pT, which the daughters fall below, or truncation near that rank."
         )
-    if shows[(kind == vanishing.OTHER) & (rank > 0)].sum() > 0.6 * np.count_nonzero(rank[kind == vanishing.OTHER]):
+    if shows.mean() > 0.7:
         return (
-            "Any parent shows it. That usually means a count, a sum over particles that is not weighted by their pT, "
-            "nearest neighbours, or an input that every jet overflows."
+            "Almost any parent shows it. That usually means a count, a sum over particles that is not linear in their "
+            "pT, nearest neighbours, or truncation."
         )
     return (
-        f"Only hard parents, down to rank {rank[shows].max()}, show it. That usually means a term that is not linear "
-        "in each particle's pT, such as its square or logarithm, or the use of the leading particles."
+        f"Only parents down to rank {rank[shows].max()} show it. That usually means a term that is not linear in each "
+        "particle's pT, such as its square, or the use of only the leading particles."
     )
+
+
+def _truncation(low: int, high: int) -> str:
+    length = f"about {high}" if low == high else f"{low} to {high}"
+    return f"That usually means truncation at {length} particles: a splitting pushes the softest one out."
 
 
 def _is_boundary(evidence: Evidence, side: Any) -> bool:

@@ -16,6 +16,7 @@ from coffea_irc.stats import repeats
 from coffea_irc.taggers.base import Tagger
 
 JETS = 12
+PARTS = np.array([*range(JETS - 2), -1, -1])  # the last two get a whole cloud, and so are longer than the rest
 RANDOM, BATCH = "random", "depends on its batch"
 SAME = 3e-6  # a GPU may add float32 in another order each time
 
@@ -23,11 +24,11 @@ SAME = 3e-6  # a GPU may add float32 in another order each time
 def complaint(emitter: Emitter, tagger: Tagger, name: Namer) -> str | None:
     """A dozen jets are scored together and in pairs. Batches round differently, so a difference must repeat."""
     rows = np.resize(np.argsort(emitter.keys)[:JETS], JETS)
-    # Each gets an emission of its own, so that they differ even if the block has a single jet.
+    # Each gets an emission of its own, so that they differ, in length too, even if the block has a single jet.
     dozen = replace(emitter.take(rows), keys=mix(emitter.keys[rows] + np.arange(JETS, dtype=np.uint64)))
 
     def scored(copy: int, size: int) -> Array:
-        jets = version(dozen, LARGE, copy)
+        jets = version(dozen, replace(LARGE, only=PARTS), copy)
         return np.concatenate([one_batch(jets, batch) for batch in np.arange(JETS).reshape(-1, size)])
 
     def one_batch(jets: Jets, batch: Array) -> Array:

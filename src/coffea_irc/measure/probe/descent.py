@@ -44,7 +44,8 @@ def descend(scorer: Scorer, limit: Limit) -> Table:
     jet = identities(emitter.jets)
     # Beyond KEPT rows, a jet is kept with a chance that follows its size (Duffield, Lund and Thorup, 2007).
     key = uniform(jet, "priority")[0] / np.maximum(found["size"].max(axis=1), 1e-290)
-    return found | {"key": key, "jet": jet, "particles": emitter.jets.counts, "large": _response(scorer)}
+    known = {"key": key, "jet": jet, "particles": emitter.jets.counts, "score": scorer.before}
+    return found | known | {"large": _response(scorer)}
 
 
 def _test(scorer: Scorer, limit: Limit, depth: Depth, wanted: Array) -> tuple[Table, Array]:
@@ -69,7 +70,8 @@ def _test(scorer: Scorer, limit: Limit, depth: Depth, wanted: Array) -> tuple[Ta
 
     # One copy repeats each end: a change that shrinks can look level if two terms happen to cancel at the upper one.
     first = changes(depth.scale, stays, 1)
-    once, has_above = stays & agrees(change, first), power > -1
+    once = stays & agrees(change, first)
+    has_above = np.isfinite(power) & (power > -1)  # false at the limit, and where the change appears only down here
     second = changes(depth.above, once & has_above, 2) + changes(depth.scale, once & ~has_above, 2)
     repeats = once & agrees(np.where(has_above, above, change), second)
 

@@ -9,6 +9,7 @@ import matplotlib as mpl
 import mplhep
 import numpy as np
 
+from coffea_irc.core.errors import IRCError
 from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, expect, labelled, mark_zeros, say
 from coffea_irc.measure.probe.result import ProbeResult
 from coffea_irc.measure.result import Result
@@ -96,7 +97,9 @@ def rank_shifts(results: Results, *, ax: Any = None) -> Any:
 
 def affected_jet(result: Result, rank: int = 0, *, ax: Any = None) -> Any:
     """One of the ten most affected jets: discs before the emission, rings after it, with areas that follow pT."""
-    ax, table = axes(ax), expect(result, ProbeResult).tables["affected"]
+    ax, table = axes(ax), expect(result, ProbeResult).tables.get("affected")
+    if not table:
+        raise IRCError("this result has no affected jets: it has no jets, or only a verdict")
     before, after = (table[f"particles_{when}"][rank] for when in ("before", "after"))
     before, after = before[before[:, 0] > 0], after[after[:, 0] > 0]
     new = ~np.isin(after[:, 0], before[:, 0])

@@ -18,6 +18,7 @@ from coffea_irc.stats.quantiles import log_edges, quantile
 GROUPS = 16  # of jets, for jackknife errors
 MIN_EFFECTIVE = 8  # jets that a mean must rest on to enter the exponent's fit
 CLEAR = 10  # times the noise floor
+HAIR = 1e-5  # of the largest mean change
 
 
 def histograms(members: int) -> Hists:
@@ -83,6 +84,11 @@ class Curve:
         mean = total.mean(axis=0) / max(jets.sum() * len(h.axes["variant"]), 1)
         # A few jets are enough if they are the same few at every scale.
         usable = (effective >= min(MIN_EFFECTIVE, effective[0] / 2)) & (mean > CLEAR * floor)
+        usable &= self.scales < 0.1  # no power holds at the size of the jet itself
+        # Where some jets no longer move at all and the rest by a hair, the inputs are below float32's resolution.
+        spectrum = sums(self.hists[f"{self.limit}_change"], "scale", "change")[0]
+        moving = spectrum[:, 2:].sum(axis=1) / spectrum.sum(axis=1)
+        usable &= (moving > 0.99) | (mean > HAIR * mean.max() * moving)
         return exponent(self.scales, sums(h, "scale", "group")[0], jets, usable, effective)
 
     def saved_floor(self) -> float:

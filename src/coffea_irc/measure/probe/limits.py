@@ -40,7 +40,7 @@ class Limit:
 SOFT = Limit(
     "soft",
     SoftCloud,
-    ladder=(0.3, 1e-2, 1e-4, 1e-9, 1e-11, 1e-14),
+    ladder=(0.3, 1e-3, 1e-4, 1e-9, 1e-11, 1e-14),
     depths=(Depth(1e-6, 1e-4), Depth(1e-14, 1e-11), Depth(1e-60, 1e-57, fragile=True)),
 )
 COLLINEAR = Limit(

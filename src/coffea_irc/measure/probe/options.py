@@ -14,7 +14,7 @@ FAILED = 3
 def _options(add: Add) -> None:
     add("--fail-on", choices=["unsafe", "inconclusive"], help="exit with status 3 on this verdict or a worse one")
     add("--verdict-only", action="store_true", help="no curves or sensitivities, and stop at the first clear fault")
-    add("--working-points", nargs="+", type=float, metavar="Y", help="thresholds to count flips at (default: 0.5)")
+    add("--working-points", nargs="+", type=float, metavar="Y", help="thresholds on the score or logit (default: 0.5)")
     add("--soft-pt", nargs="+", type=float, metavar="GEV", help="physical soft emissions (default: 1)")
     add("--angles", nargs="+", type=float, metavar="THETA", help="physical splittings (default: 0.01 0.05)")
     add("--radius", type=float, metavar="R", help="of the jets (default: what their file tells, or 1.0)")

@@ -19,7 +19,8 @@ from coffea_irc.measure.result import Result, smallest
 from coffea_irc.measure.threshold import divides, withheld
 from coffea_irc.measure.twice import Table
 from coffea_irc.stats.ranks import rank_shift
-from coffea_irc.stats.shares import flip_rates
+from coffea_irc.stats.repeats import rounding_step
+from coffea_irc.stats.shares import cancels, flip_rates
 
 CAVEAT = "These are sensitivities to one extra emission, not a calibrated systematic uncertainty."
 # Ranks need single jets. Those with the smallest random keys are a fair sample.
@@ -67,12 +68,11 @@ class ProbeResult(Result):
         """An ensemble is unsafe if any member is, and safe if all are. Its numbers are those of its worst member."""
         members = Evidence.of(self.tables[f"{name}_evidence"])
         jets = twice.distinct(self.tables["jets"], self.cutflow["selected"])
-        verdicts = [judge(member, jets, len(members)) for member in members]
+        stopped = bool(self.cutflow.get("not_needed") or self.cutflow.get("rows_not_read"))
+        verdicts = [judge(member, jets, len(members), stopped) for member in members]
         record = self._example(name)
-        severity = [
-            ((UNSAFE, OPEN, SAFE).index(v.verdict), not record or i != record["member"]) for i, v in enumerate(verdicts)
-        ]
-        worst = severity.index(min(severity))
+        severity = [(UNSAFE, OPEN, SAFE).index(v.verdict) for v in verdicts]
+        worst = record["member"] if record and verdicts[record["member"]].verdict == UNSAFE else np.argmin(severity)
         verdict, evidence = verdicts[worst], members[worst]
         agreeing = sum(v.verdict == verdict.verdict for v in verdicts)
         found: dict[str, Any] = {
@@ -82,10 +82,11 @@ class ProbeResult(Result):
             "distinct_jets": jets,
         }
         if verdict.verdict != UNSAFE:
-            return found | NO_PLATEAU | {"noise_floor": max(member.noise_floor(jets) for member in members)}
+            floor = max(max(member.noise_floor(jets), rounding_step(member.score)) for member in members)
+            return found | NO_PLATEAU | {"noise_floor": floor}
         found |= evidence.plateau(jets)
         assert record
-        return found | {"cause": cause.describe(name, evidence, record, found["noise_floor"])}
+        return found | {"cause": cause.describe(name, evidence, record)}
 
     def _example(self, name: str) -> dict[str, Any] | None:
         table = self.tables.get(f"{name}_example")
@@ -115,12 +116,9 @@ class ProbeResult(Result):
                 rates = flip_rates(*sums(h, "member", "before", "after"))
                 points.append({"threshold": threshold, "jets": jets, **(rates if shown else withheld(rates))})
         total = self.hists["physical_sums"][{"emission": emission}].values().mean()
-        mean = total / self.counts["weight"] if self.counts["weight"] > 0 and total >= 0 else np.nan
-        cancelled = np.isnan(
-            flip_rates(*sums(tags[{"working_point": 0}], "member", "before", "after"))["flips"]["value"]
-        )
+        cancelled = cancels(*sums(tags[{"working_point": 0}], "member")).any() or total < 0
         return {
-            "mean_change": np.nan if cancelled else mean,
+            "mean_change": np.nan if cancelled else total / self.counts["weight"],
             "rank_shift": {"value": value, "error": error},
             "working_points": points,
         }

@@ -33,6 +33,7 @@ class Evidence:
     depth: Array
     sign: Array
     large: Array
+    score: Array
     particles: Array
     weight: Array
 
@@ -41,7 +42,7 @@ class Evidence:
         """For each member. Rows are in the order of their random identities, and a jet is there once."""
         rows = np.unique(table["jet"], return_index=True)[1]
         shared = {"particles": table["particles"][rows], "weight": weights(table)[rows]}
-        own = {name: table[name][rows] for name in ("size", "outcome", "power", "depth", "sign", "large")}
+        own = {name: table[name][rows] for name in ("size", "outcome", "power", "depth", "sign", "large", "score")}
         members = range(table["size"].shape[1])
         return [Evidence(**shared, **{name: column[:, i] for name, column in own.items()}) for i in members]
 
@@ -93,8 +94,8 @@ def is_sure(table: Table) -> bool:
     return any(member.lead(Outcome.FAULT).steps >= repeats.needed(len(members)) + SURE for member in members)
 
 
-def judge(evidence: Evidence, jets: int, members: int) -> Verdict:
-    """For one of so many ``members``, on so many distinct ``jets``."""
+def judge(evidence: Evidence, jets: int, members: int, stopped: bool) -> Verdict:
+    """For one of so many ``members``, on so many distinct ``jets``, after which the run may have ``stopped`` early."""
     lead = evidence.lead(Outcome.FAULT).steps
     if lead >= repeats.needed(members):
         faulty = evidence.weight[evidence.faulty()].sum()
@@ -102,6 +103,8 @@ def judge(evidence: Evidence, jets: int, members: int) -> Verdict:
             UNSAFE, f"In {faulty:,.0f} of {jets:,} jets the change stays level, and repeats when the jet is nudged."
         )
     doubt = _doubt(evidence, jets, members)
+    if doubt and stopped:
+        return Verdict(OPEN, f"The run stopped after {jets:,} jets, at a fault in the other limit.")
     if doubt:
         return Verdict(OPEN, doubt)
     return Verdict(
@@ -118,15 +121,17 @@ def _doubt(evidence: Evidence, jets: int, members: int) -> str | None:
     stands_out = evidence.size[repeating].max(initial=0) > 10 * evidence.size[erratic].max(initial=0)
     if lead.steps >= repeats.needed(members):
         return "The change repeats, and shrinks too slowly to tell from a plateau; look at the curve."
+    moving = np.count_nonzero(evidence.large)
+    saturated = "if it is saturated, score logits (logits=True, --logits)"
     if lead.steps >= DOUBT + repeats.needed(members) - repeats.needed() or stands_out:
         suspects = np.count_nonzero(repeating & (evidence.size >= lead.size))
-        return f"The change repeats in only {suspects} of {jets:,} jets; ten times the jets would settle it."
+        advice = f" The score of most jets does not move; {saturated}." * bool(2 * moving < len(evidence.large))
+        return f"The change repeats in only {suspects} of {jets:,} jets; ten times the jets would settle it.{advice}"
     if jets < MIN_JETS:
         return f"No fault shows, but {jets} distinct jets are too few to exclude one; give at least {MIN_JETS}."
-    moving = np.count_nonzero(evidence.large)
     if moving < MIN_MOVING:
         how = f"in only {moving} jets" if moving else "at no scale"
-        return f"The score moves {how}, which shows nothing; if it is saturated, score logits (logits=True, --logits)."
+        return f"The score moves {how}, which shows nothing; {saturated}."
     typical = evidence.large.mean()
     if evidence.weight[erratic & (evidence.size > typical)].sum() > 0.01 * jets:
         return "A vanishing emission moves the score erratically, and as far as a large one; try a higher precision."

@@ -20,7 +20,8 @@ from coffea_irc.taggers.base import Tagger
 FACTORS = (1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 MOVES = {"soft": merge.softened, "collinear": merge.closer}
 SHARE, FEWEST, MOST = 0.01, 100, 2000  # of the jets
-GONE, LEVEL = 0.01, 0.5  # the last width over the first, and over that two decades before
+GONE, ROUNDING = 0.01, 1e-5  # the last width over the largest
+LEVEL = 0.9  # and over the one before
 
 
 def subsample(table: Table) -> Table:
@@ -56,6 +57,6 @@ def _outcome(widths: Array) -> str | None:
         return None
     if not widths.any():
         return "is zero throughout"
-    if widths[-1] <= GONE * widths.max():
-        return "vanishes"
-    return "levels off" if widths[-1] > LEVEL * widths[-3] else "is still falling"
+    if widths[-1] > max(LEVEL * widths[-2], ROUNDING * widths.max()):
+        return "levels off"
+    return "vanishes" if widths[-1] <= GONE * widths.max() else "is still falling"

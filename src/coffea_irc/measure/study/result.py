@@ -21,6 +21,7 @@ class StudyResult(Result):
     """Histograms of the change between merged and unmerged jets."""
 
     kind = "study"
+    subsamples = ("approach",)
 
     @classmethod
     def bounded(cls, name: str, table: Table) -> Table:

@@ -49,7 +49,7 @@ def _approach(approach: dict[str, Any]) -> str:
         f"{soft[-1]:.2g} as it softens, and to {collinear[-1]:.2g} as it closes in on its quark."
     )
     levels = any(approach[limit]["outcome"] == "levels off" for limit in LIMITS)
-    return text + " A level change is a fault, unless it is only the tagger's rounding." * levels
+    return text + " A level change is a fault, unless it is the tagger's rounding or randomness." * levels
 
 
 def _threshold(threshold: dict[str, Any]) -> str:

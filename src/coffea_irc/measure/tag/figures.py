@@ -15,7 +15,9 @@ from coffea_irc.measure.tag.result import TagResult
 def scores(result: Result, *, log: bool = True, ax: Any = None) -> Any:
     """Figure 3, right: the scores of each class, over ``score_range`` or, if they do not fill it, their own span."""
     ax, tag = axes(ax), expect(result, TagResult)
-    table, edges = tag.tables["cells"], tag.hists["score"].axes["score"].edges
+    table, edges = tag.tables.get("cells"), tag.hists["score"].axes["score"].edges
+    if not table:
+        return frame_scores(ax, edges, log)
     score = (table["low"] + table["high"]) / 2
     low, high = np.quantile(score, [0.001, 0.999], weights=np.sqrt(table["variance"]) + 1e-300, method="inverted_cdf")
     if low < high and (low < edges[0] or high > edges[-1] or high - low < 0.2 * np.ptp(edges)):

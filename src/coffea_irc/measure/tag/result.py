@@ -19,7 +19,7 @@ from coffea_irc.stats.roc import Sums
 from coffea_irc.stats.shares import bounded, cancels
 
 EFFICIENCIES = (0.3, 0.5, 0.7)
-UNRESOLVED = 0.005  # the most by which the order of scores within cells may be able to move an AUC
+UNRESOLVED = 0.2  # the largest share of pairs whose order may be lost within cells
 SCORES = "scores.parquet"
 
 
@@ -44,13 +44,15 @@ class TagResult(Result):
     def roc(self) -> tuple[Array, Array]:
         """Signal efficiency and mistag rate at each threshold: ``(members, thresholds)``."""
         members = self._members()
-        length = max(len(signal.weights) for signal, _ in members) + 1
-        curves = [[roc.passing(sums.weights) for sums in member] for member in members]
+        length = max(len(signal.weights) for signal, _, _ in members) + 1
+        curves = [[roc.passing(sums.weights) for sums in member[:2]] for member in members]
         padded = np.array([[np.pad(x, (0, length - len(x)), constant_values=1) for x in pair] for pair in curves])
         return padded[:, 0], padded[:, 1]
 
-    def _members(self) -> list[tuple[Sums, Sums]]:
-        """Each member's signal and background. An error says why there is no ROC curve."""
+    def _members(self) -> list[tuple[Sums, Sums, float]]:
+        """Each member's signal and background, and its share of unresolved pairs.
+
+        An error says why there is no ROC curve."""
         classes, why_none = labels.positions(self.counts, self.hists["jets"].values() > 0)
         if len(classes) < 2:
             raise IRCError(why_none or "A ROC curve needs jets of both labels.")
@@ -67,17 +69,17 @@ class TagResult(Result):
             )
             if any(cancels(sums.weights.sum(), sums.squares.sum()) for sums in (signal, background)):
                 raise IRCError("The weights of a class cancel, so there is no ROC curve; give more jets.")
-            wide = np.bincount(cell, rows["high"] > rows["low"]) > 0
-            shared = abs(signal.weights[wide]) @ abs(background.weights[wide])
-            if shared / 2 > UNRESOLVED * signal.weights.sum() * background.weights.sum():
+            unresolved = roc.tied(signal, background, np.bincount(cell, rows["high"] > rows["low"]) > 0)
+            if unresolved > UNRESOLVED:
                 raise IRCError("The saved scores are too coarse where they crowd; run again, on logits if you can.")
-            members.append((signal, background))
+            members.append((signal, background, unresolved))
         return members
 
     def _performance(self) -> dict[str, Any]:
         members = self._members()
-        areas = [bounded(*roc.auc(*member), 0, 1) for member in members]
+        areas = [bounded(*roc.auc(*member[:2]), 0, 1) for member in members]
         values, errors = (np.array([area[key] for area in areas]) for key in ("value", "error"))
+        errors = np.hypot(errors, [unresolved / 4 for _, _, unresolved in members])
         if np.isnan(values).any():
             raise IRCError("The weights of a class cancel, so there is no ROC curve; give more jets.")
         if (values - 3 * errors).max() > 0.5 > (values + 3 * errors).min():
@@ -86,9 +88,14 @@ class TagResult(Result):
                 "name the signal's column with irc.load_tagger(function, signal=...) (--signal)."
             )
         rejection = {
-            f"{e:g}": _median(*np.transpose([roc.rejection(*member, e) for member in members])) for e in EFFICIENCIES
+            f"{e:g}": _median(*np.transpose([roc.rejection(*member[:2], e) for member in members]))
+            for e in EFFICIENCIES
         }
-        return {"auc": _median(values, errors), "rejection": rejection, "notes": []}
+        saturated = np.median([roc.tied(s, b, np.arange(len(s.weights))) for s, b, _ in members]) > 0.5
+        notes = ["Most scores are equal; if they are saturated, score logits (logits=True, --logits)."] * bool(
+            saturated
+        )
+        return {"auc": _median(values, errors), "rejection": rejection, "notes": notes}
 
     def _numbers(self) -> dict[str, Any]:
         classes, jets, threshold = self.classes(), self.hists["jets"].values(), self.settings["threshold"]

@@ -21,7 +21,7 @@ def account(summary: Summary) -> Account:
         "Rejection is one over the mistag rate; a dash means that no background jet passes. "
         "An ensemble is quoted by its median member."
     ]
-    paragraphs += [f"The classes are {classes}." for classes in summary["provenance"]["classes"]]
+    paragraphs += [f"The classes are {classes}." for classes in summary["provenance"]["classes"]] + summary["notes"]
     if summary["auc"]["value"] < 0.5:
         paragraphs.append("Signal jets score low; say so with signal_is_low=True (--signal-is-low).")
     performance = Table("Performance", list(brief), [list(brief.values())])

@@ -13,9 +13,11 @@ import numpy as np
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets
+from coffea_irc.core.particles import COORDINATES, STORED
 from coffea_irc.taggers.composed import Composed, Inputs, Model
 from coffea_irc.taggers.reference import reference_jets
 from coffea_irc.taggers.rule import Choice, Classes, Rule, are_classes
+from coffea_irc.taggers.state import State
 
 BATCH = 10_000
 ENOUGH_ROWS = 8  # to tell class probabilities from an ensemble's scores
@@ -42,6 +44,7 @@ class Function(Model):
 
     def __call__(self, batch: Jets) -> Array:
         """What it returns, checked."""
+        self._refuse_shadowed(batch)
         returned = self.code[0](batch.copy().to_awkward(), **batch.inputs)
         try:
             plain = ak.to_numpy(returned) if isinstance(returned, ak.Array) else returned
@@ -53,6 +56,15 @@ class Function(Model):
         if outputs.ndim not in (1, 2) or len(outputs) != len(batch) or not outputs.size:
             raise IRCError(f"returned the shape {outputs.shape} for {len(batch)} jets; return (n,) or (n, members)")
         return outputs.reshape(len(batch), -1)
+
+    def _refuse_shadowed(self, jets: Jets) -> None:
+        """``jets.z`` is the vector's coordinate, even where the user has stored something else under that name."""
+        renamed = {name.removeprefix(STORED) for name in jets.fields if name.startswith(STORED)} & COORDINATES
+        if renamed and (named := sorted(renamed & State.of(self.code).names)):
+            raise IRCError(
+                f"reads {named[0]}, which is a coordinate of the momentum and not the field that is stored under that "
+                f"name; read jets.{STORED}{named[0]} for the field, or remove the field"
+            )
 
 
 class FunctionTagger(Composed):
@@ -85,7 +97,10 @@ class FunctionTagger(Composed):
         if self.choice.signal is None and (len(first) >= ENOUGH_ROWS or not self.members):
             self._refuse_classes(outputs[0], first)
         if not self.settled:
-            self.rule = self.choice.rule(self._examples(outputs[0], first), ensemble=True)
+            try:
+                self.rule = self.choice.rule(self._examples(outputs[0], first), ensemble=True)
+            except IRCError as error:
+                raise IRCError(f"has no score yet: {error}") from None
             self.classes, self.settled = self.rule.classes, True
         scores = self.rule(outputs)
         self.members = scores.shape[2]
