@@ -140,6 +140,9 @@ def test_nothing_that_was_given_is_dropped(tmp_path, nano):
     fileset = {"x": {"files": {nano: {"object_path": "Events", "steps": [[0, 2], [10, 13]]}}}}
     (tmp_path / "set.json").write_text(json.dumps(fileset))
     np.testing.assert_allclose(sums(irc.read(tmp_path / "set.json").constituents), sums(JETS)[np.r_[0:6, 30:39]])
+    (tmp_path / "set.json").write_text(json.dumps(fileset).replace("[10, 13]", "[1, 13]"))
+    with pytest.raises(irc.IRCError, match="overlap"):
+        irc.read(tmp_path / "set.json")
 
 
 def test_nanoaod_as_parquet_and_as_zipped_rntuple(tmp_path, nano):
@@ -180,7 +183,7 @@ def test_partons_without_a_top_must_be_one_jet():
         partons(3.0)
 
 
-def test_the_classes_of_jetclass_follow_the_model(tmp_path, particles):
+def test_the_classes_of_jetclass_follow_the_model(tmp_path, particles, no_figures):
     jets, kind = particles.constituents[:300], np.arange(300) % 3
     flags = {f"label_{name}": kind == i for i, name in enumerate(("QCD", "Hbb", "Tbqq"))}
     table = irc.read(toys.write_rows(tmp_path / "a.parquet", jets, **flags))
@@ -188,9 +191,26 @@ def test_the_classes_of_jetclass_follow_the_model(tmp_path, particles):
     summary = irc.tag(table, irc.load_tagger(toys.spread, signal="Tbqq", background="QCD")).summary()
     assert summary["auc"] == expected and summary["provenance"]["classes"] == ["Tbqq against QCD"]
     assert irc.tag(table, irc.load_tagger(toys.spread, signal="top")).summary()["auc"] is None
-    options = ["--tagger", "girth", "--signal", "Tbqq", "--background", "QCD", "--out", str(tmp_path / "out")]
-    assert main(["tag", str(tmp_path / "a.parquet"), *options]) == 0
-    assert irc.load_result(tmp_path / "out").summary()["jets"] == {"unlabelled": 100, "background": 100, "signal": 100}
+    with pytest.raises(irc.IRCError, match="different"):
+        irc.tag(table[:99], irc.load_tagger(toys.spread, signal="Tbqq")) + irc.tag(
+            table[99:], irc.load_tagger(toys.spread, signal="Hbb")
+        )
+    options = [
+        "--tagger",
+        "girth",
+        "--background",
+        "QCD",
+        "--out",
+        str(tmp_path / "out"),
+        "--checkpoint",
+        str(tmp_path / "kept"),
+    ]
+    for more in ([], ["--tagger", "toys:spread"]):
+        for signal in ("Hbb", "Tbqq"):
+            assert main(["tag", str(tmp_path / "a.parquet"), *options, *more, "--signal", signal]) == 0
+            summary = irc.load_result(tmp_path / "out" / ("sample--girth" if more else "")).summary()
+            assert summary["jets"] == {"unlabelled": 100, "background": 100, "signal": 100}
+            assert summary["provenance"]["classes"] == [f"{signal} against QCD"]
 
 
 @pytest.mark.parametrize("others", [0, 4])

@@ -72,3 +72,26 @@ def test_merging_refreshes_too(partons):
 def test_particles_cannot_come_in_as_inputs_of_the_jet():
     with pytest.raises(irc.IRCError, match="no emission would reach it"):
         irc.probe(JETS, lambda j, pt: toys.mass(j) + ak.num(pt), inputs={"pt": JETS.pt})
+
+
+@pytest.mark.parametrize("stored", [lambda j: j.pt * (j.charge != 0), lambda j: ak.num(j) + 0 * j.pt])
+def test_a_gated_momentum_or_a_property_of_the_whole_jet_is_refused(stored):
+    with pytest.raises(irc.IRCError, match="field u"):
+        irc.probe(ak.with_field(JETS, stored(JETS), "u"), lambda j: ak.sum(j["u"], axis=1))
+
+
+def test_a_field_with_a_coordinates_name_is_never_taken_for_it():
+    share = JETS.pt / ak.sum(JETS.pt, axis=1)
+    jets = ak.zip({f: JETS[f] for f in JETS.fields} | {"z": share, "pt": ak.values_astype(JETS.pt, "f4")})
+    with pytest.raises(irc.IRCError, match="stored_z"):
+        irc.tag(jets, lambda j: ak.sum(j.z**2, axis=1))
+    found = irc.load_tagger(lambda j: ak.sum(j.stored_z * j.pt, axis=1))(jets)[:, 0]
+    np.testing.assert_allclose(found, ak.sum(share * JETS.pt, axis=1))
+    with pytest.raises(irc.IRCError, match="t stands for the energy"):
+        irc.tag(ak.zip({"pt": JETS.pt, "eta": JETS.eta, "phi": JETS.phi, "t": 0.2}), "mass")
+
+
+def test_jetclass_positions_are_recomputed(shared):
+    jets = irc.read(shared / "jetclass/JetClassII_example.parquet")
+    summary = irc.probe(jets, lambda j: ak.sum(j.pt * np.hypot(j.deta, j.dphi), axis=1)).summary()
+    assert summary["soft"]["verdict"] == summary["collinear"]["verdict"] == "safe"

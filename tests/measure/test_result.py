@@ -157,3 +157,13 @@ def test_a_pickle_names_the_lasting_path_and_its_format(partons):
     assert pickle.dumps(type(result), 0).startswith(b"ccoffea_irc.measure.tag\nTagResult")
     with pytest.raises(irc.IRCError, match="format 99"):
         result.__setstate__(result.__getstate__() | {"version": 99})
+
+
+def test_results_of_format_1_add_only_where_that_is_right(partons):
+    old = irc.load_result(FIXTURES / "study-1.zip")
+    with pytest.raises(irc.IRCError, match="twice"):
+        old + old
+    with pytest.raises(irc.IRCError, match="run it again"):
+        irc.load_result(FIXTURES / "probe-1.zip") + irc.probe(partons[:5], toys.spread)
+    new = irc.study(partons[5000:5200], "girth")
+    assert (replace(new, tables={}) + irc.study(partons[:200], "girth")).approach() is None

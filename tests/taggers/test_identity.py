@@ -1,13 +1,16 @@
 """Which results are of one tagger."""
 
+import dataclasses
 import functools
 import sys
 
 import awkward as ak
 import cloudpickle
 import numpy as np
+import pandas
 import pytest
 import toys
+from scipy.interpolate import interp1d
 
 import coffea_irc as irc
 
@@ -41,7 +44,19 @@ def in_a_dict(cut):
     return lambda jets: heavy(jets, config["cuts"][0][0])
 
 
+@dataclasses.dataclass(slots=True)
+class Slots:
+    cut: float
+
+
+def held_in(make, read):
+    return lambda cut: (lambda holder: lambda jets: heavy(jets, read(holder)))(make(cut))
+
+
 MAKERS = {
+    "slots": lambda cut: (lambda held: lambda jets: heavy(jets, held.cut))(Slots(cut)),
+    "table": held_in(lambda cut: pandas.DataFrame({"cut": [cut], "name": ["a"]}), lambda table: table["cut"][0]),
+    "lookup": held_in(lambda cut: interp1d([0, 1], [cut, cut]), lambda lookup: float(lookup(0.5))),
     "closure": lambda cut: lambda jets: heavy(jets, cut),
     "default": lambda cut: lambda jets, cut=cut: heavy(jets, cut),
     "partial": lambda cut: functools.partial(heavy, cut=cut),

@@ -68,3 +68,16 @@ def test_logits_of_a_single_probability():
     np.testing.assert_allclose(
         irc.load_tagger(toys.spread, logits=True)(JETS)[:, 0], logit(toys.spread(JETS).to_numpy())
     )
+
+
+def test_a_mass_beside_other_outputs_is_never_softmaxed():
+    def with_mass(form):
+        return lambda jets: np.column_stack([form(jets), toys.mass(jets)])
+
+    found = irc.load_tagger(with_mass(FORMS["log-probabilities"]), signal=1)(JETS)[:, 0]
+    np.testing.assert_allclose(found, FORMS["probabilities"](JETS)[:, 1])
+    for form in (toys.spread, logits):
+        with pytest.raises(irc.IRCError, match="background="):
+            irc.load_tagger(with_mass(form), signal=0)(JETS)
+    with pytest.raises(irc.IRCError, match="100"):
+        irc.load_tagger(lambda jets: 100 * FORMS["probabilities"](jets), signal=0)(JETS)

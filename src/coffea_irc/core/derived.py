@@ -111,7 +111,9 @@ def _match(jets: Jets, name: str, stored: Array, values: list[Array]) -> Array:
         off = miss(starts)
         allowed = TOLERANCE * (1 if formula.relative else 1 + np.maximum.reduceat(abs(value), starts))
         with np.errstate(invalid="ignore"):  # a stored infinity matches nothing
-            fits = (abs(off) <= allowed + formula.slack * ((jets.counts > 1) | (name in formula.names))) & (abs(miss(ends) - off) <= 2 * allowed)
+            fits = (abs(off) <= allowed + formula.slack * ((jets.counts > 1) | (name in formula.names))) & (
+                abs(miss(ends) - off) <= 2 * allowed
+            )
             if not fits.any():
                 continue
             fits &= np.maximum.reduceat(abs(miss(slice(None)) - jets.spread(off)), starts) <= 2 * allowed

@@ -89,6 +89,8 @@ class Choice:
                 "pass signal=[...] and background=[...] (--signal, --background)"
             )
         signal, background = _indices(self.signal, names), _indices(self.background, names)
+        if (examples >= 0).all() and np.allclose(examples.sum(axis=1), 100, rtol=SUM_TOLERANCES[0]):
+            raise IRCError("the outputs add up to 100, as if in per cent; divide them by that")
         chosen = signal + background
         block = _probabilities(examples, chosen)
         if self.background is None:
@@ -97,11 +99,10 @@ class Choice:
         if not signal or not background or set(signal) & set(background):
             raise IRCError("signal and background must each name at least one class, and share none")
         used = examples[:, signal + background]
-        in_percent = (examples >= 0).all() and np.allclose(examples.sum(axis=1), 100, rtol=SUM_TOLERANCES[-1])
-        if in_percent or not (self.outputs or block or _beyond_probabilities(used).any()):
+        if not (self.outputs or block or _beyond_probabilities(used).any()):
             raise IRCError(
-                "the chosen outputs look like probabilities but do not add up to 1; "
-                + ("divide them by 100" if in_percent else 'pass outputs="probabilities" or "logits" (--outputs)')
+                "the chosen outputs lie between 0 and 1 but do not add up to 1; "
+                'pass outputs="probabilities" or outputs="logits" (--outputs)'
             )
         classes = {"signal": [names[i] for i in signal], "background": [names[i] for i in background]}
         gives_logits = self.outputs == "logits" if self.outputs else not block
