@@ -14,6 +14,7 @@ DEFINITIONS = {
     "x0": lambda j: 0.01 - j.deltaphi(ak.sum(j, axis=1)),
     "ptrel": lambda j: j.pt / ak.sum(j.pt, axis=1),
     "x1": lambda j: np.log(j.E),
+    "weight": lambda j: j.E / ak.sum(j.E, axis=1),
 }
 UNKNOWN = {
     "standardised": lambda j: 4 * (DEFINITIONS["dR"](j) - 0.2),

@@ -54,12 +54,17 @@ FORMULAS = (
 
 def is_weight(field: str) -> bool:
     """Whether a field is a pileup weight. It scales its particle's momentum, so it stays with that momentum."""
-    return "puppi" in field.lower() or "weight" in field.lower()
+    return _is_puppi(field) or "weight" in field.lower()
+
+
+def _is_puppi(field: str) -> bool:
+    """These rise with pT without being a function of it. Any other weight is examined like every field."""
+    return "puppi" in field.lower() or field == "momentumWeight"
 
 
 def recognise(jets: Jets, intrinsic: Collection[str] = ()) -> tuple[Jets, list[str]]:
     """Non-empty jets with the formulas of their fields, and the fields that follow the momenta by no known formula."""
-    fields = {name: v for name, v in jets.fields.items() if name not in intrinsic and not is_weight(name)}
+    fields = {name: v for name, v in jets.fields.items() if name not in intrinsic and not _is_puppi(name)}
     if not fields or not len(jets):
         return jets, []
     candidates = {name: v for name, v in fields.items() if v.dtype.kind == "f" or name == "mask"}
@@ -110,10 +115,9 @@ def _match(jets: Jets, name: str, stored: Array, values: list[Array]) -> Array:
 
         off = miss(starts)
         allowed = TOLERANCE * (1 if formula.relative else 1 + np.maximum.reduceat(abs(value), starts))
+        slack = formula.slack * ((jets.counts > 1) | (name in formula.names))
         with np.errstate(invalid="ignore"):  # a stored infinity matches nothing
-            fits = (abs(off) <= allowed + formula.slack * ((jets.counts > 1) | (name in formula.names))) & (
-                abs(miss(ends) - off) <= 2 * allowed
-            )
+            fits = (abs(off) <= allowed + slack) & (abs(miss(ends) - off) <= 2 * allowed)  # a quick look at both ends
             if not fits.any():
                 continue
             fits &= np.maximum.reduceat(abs(miss(slice(None)) - jets.spread(off)), starts) <= 2 * allowed

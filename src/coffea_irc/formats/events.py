@@ -62,11 +62,13 @@ def sample_of(
     branches: Branches, source: Source, request: Request, first_row: int, traits: Mapping[str, Any] | None = None
 ) -> Sample:
     """One block of a file's columns, with the weights and labels that the file has."""
+    folders = rows.partition_columns(source.path)
     if not rows.has_jet_rows(branches):
-        jets = find_jets(branches, request, maskable=False)
-        return request.sample(jets, first_row, weights=_event_weights(branches), keep_zeros=request.keep_zeros)
+        jets, weights = find_jets(branches, request, maskable=False), _event_weights(branches)
+        given = {"weights": folders.get("weight") if weights is None else weights, "labels": folders.get("label")}
+        return request.sample(jets, first_row, **given, keep_zeros=request.keep_zeros)
     length = len(branches["part_px" if "part_px" in branches else "part_pt"]())
-    constants = {name: partial(ak.Array, np.full(length, v)) for name, v in rows.partition_columns(source.path).items()}
+    constants = {name: partial(ak.Array, np.full(length, value)) for name, value in folders.items()}
     return request.sample(find_jets({**constants, **branches}, request, maskable=False, traits=traits), first_row)
 
 

@@ -13,7 +13,7 @@ from coffea_irc.core.jets import Array
 from coffea_irc.core.sample import Sample
 
 NEITHER, BACKGROUND, SIGNAL = 0, 1, 2  # positions on the label axis
-BY_LABEL = ("label 1 against the rest", "every other class against QCD")
+BY_LABEL = ("those that the labels give", "every other class against QCD")
 ADVICE = "name the signal's classes with signal_jets=[...] (--signal-jets)"
 
 

@@ -37,7 +37,7 @@ def _from_1(state: State) -> State:
     if kind == "tag" and state["cutflow"]["selected"]:
         tables["cells"] = _cells(state["hists"]["fine_score"])
     by_label = state["hists"].get({"tag": "jets", "probe": "tags"}.get(kind, ""))
-    labelled = ["label 1 against the rest"] * bool(
+    labelled = ["those that the labels give"] * bool(
         by_label is not None and by_label.project("label").values()[1:].any()
     )
     return state | {

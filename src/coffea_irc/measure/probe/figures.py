@@ -135,7 +135,7 @@ def _is_full(result: Result) -> bool:
 
 CONVERGENCE = Sheet(
     "The mean change over all jets, as the emission vanishes. A safe score falls to zero or to its noise floor; "
-    "an unsafe one levels off by itself.",
+    "an unsafe one levels off above it.",
     [partial(convergence, limit=limit) for limit in SCALE],
     applies=_is_full,
 )

@@ -68,7 +68,8 @@ def _verdicts(summary: Summary) -> Table:
     rows = []
     for limit in LIMITS:
         v = summary[limit]
-        exponent, plateau = (measured({"value": v[key], "error": v[f"{key}_error"]}) for key in ("exponent", "plateau"))
+        exponent = MISSING if v["exponent"] is None else f"{v['exponent']:z.2f} ± {v['exponent_error']:.2f}"
+        plateau = measured({"value": v["plateau"], "error": v["plateau_error"]})
         share = MISSING if v["faulty_share"] is None else f"{100 * v['faulty_share']:.3g}%"
         rows.append([limit, v["verdict"], exponent, share, plateau, number(v["noise_floor"], 1)])
     header = ["Limit", "Verdict", "Exponent", "Faulty jets", "Their change", "Noise floor"]
