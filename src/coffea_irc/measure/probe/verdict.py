@@ -118,7 +118,9 @@ def _doubt(evidence: Evidence, jets: int, members: int) -> str | None:
     """Why there is too little evidence for "safe", if so."""
     erratic, repeating = evidence.outcome == Outcome.ERRATIC, evidence.outcome >= Outcome.SLOW
     lead = evidence.lead(Outcome.FAULT, Outcome.SLOW)
-    stands_out = evidence.size[repeating].max(initial=0) > 10 * evidence.size[erratic].max(initial=0)
+    # The first depth is at the resolution of float32 sums, where a lone jet repeats by chance: it takes two there.
+    outstanding = repeating & (evidence.size > 10 * evidence.size[erratic].max(initial=0))
+    stands_out = evidence.depth[outstanding].any() or outstanding.sum() > 1
     if lead.steps >= repeats.needed(members):
         return "The change repeats, and shrinks too slowly to tell from a plateau; look at the curve."
     moving = np.count_nonzero(evidence.large)
