@@ -78,10 +78,10 @@ def frame_scores(ax: Any, edges: Array, log: bool) -> Any:
     return ax
 
 
-def mark_zeros(ax: Any, x: Array, colour: Any, in_legend: bool) -> None:
+def mark_zeros(ax: Any, x: Array, colour: Any) -> None:
     """Points that a logarithmic axis cannot show, along its bottom."""
     if len(x):
-        label = "Exactly zero" if in_legend else None
+        label = None if "Exactly zero" in ax.get_legend_handles_labels()[1] else "Exactly zero"
         ax.plot(x, [0.03] * len(x), "v", color=colour, transform=ax.get_xaxis_transform(), label=label)
 
 

@@ -32,7 +32,7 @@ def convergence(results: Results, limit: str, *, ax: Any = None) -> Any:
         x, y, error = np.maximum(curve["scales"], zero), curve["mean"] / unit, curve["mean_error"] / unit
         error = np.array([np.minimum(error, 0.9 * y), error])[:, y > 0]
         drawn = ax.errorbar(x[y > 0], y[y > 0], error, fmt="o-", ms=5, label=f"{label}: {curve['verdict']}")
-        mark_zeros(ax, x[y == 0], drawn[0].get_color(), len(named) == 1)
+        mark_zeros(ax, x[y == 0], drawn[0].get_color())
         if len(named) == 1:
             _annotate(ax, x, curve)
     ax.set(xscale="log", yscale="log", xlim=((zero if scales[0] == 0 else scales[0]) / 4, 4 * scales[-1]))

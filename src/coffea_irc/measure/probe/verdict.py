@@ -107,10 +107,11 @@ def judge(evidence: Evidence, jets: int, members: int, stopped: bool) -> Verdict
         return Verdict(OPEN, f"The run stopped after {jets:,} jets, at a fault in the other limit.")
     if doubt:
         return Verdict(OPEN, doubt)
+    # A fault in 3.7 jets on average leaves none that counts in 5% of the runs.
     return Verdict(
         SAFE,
         f"The change vanishes, or is rounding. That excludes a fault that these emissions show, above the noise floor, "
-        f"in more than {300 / jets:.2g}% of such jets.",
+        f"in more than {400 / jets:.2g}% of such jets.",
     )
 
 

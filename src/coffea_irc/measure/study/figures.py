@@ -40,7 +40,7 @@ def approach(results: Results, limit: str, *, ax: Any = None) -> Any:
             x, y, error = np.array(found["factors"]), found[limit]["width"], found[limit]["width_error"]
             error = np.array([np.minimum(error, 0.9 * y), error])[:, y > 0]
             drawn = ax.errorbar(x[y > 0], y[y > 0], error, fmt="o-", ms=5, label=f"{label}: {found[limit]['outcome']}")
-            mark_zeros(ax, x[y == 0], drawn[0].get_color(), len(named) == 1)
+            mark_zeros(ax, x[y == 0], drawn[0].get_color())
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="best", **LEGEND)
     else:
