@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -16,6 +17,7 @@ from coffea_irc.formats.events import sample_of
 from coffea_irc.formats.request import Request, Source
 
 USUAL_TREES = ("Events", "Delphes", "tree")
+PLAIN = re.compile(r"\b(bool|char|double|float|std::u?int\d+_t)\b")
 
 
 def entries(file: IO[bytes], source: Source, chunksize: int) -> int:
@@ -52,5 +54,6 @@ def _open_tree(source: Source) -> Iterator[Any]:
 def _leaves(rntuple: Any) -> Iterator[str]:
     """Its columns, those inside zipped collections too. Its own ``keys()`` takes seconds on NanoAOD."""
     for field in rntuple.fields:
-        inner = field.keys(recursive=False) if field.fields else []
+        # Asking each field for its own would take as long, and a list of plain numbers has none.
+        inner = [] if PLAIN.search(field.typename) else field.keys(recursive=False)
         yield from [f"{field.name}.{key}" for key in inner] or [field.name]
