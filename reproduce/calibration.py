@@ -1,4 +1,4 @@
-"""How often the verdict is right: the tables of docs/method.md.
+"""How often the verdict is right: the tables of docs/calibration.md.
 
 python reproduce/calibration.py tl_pf_vectors.npy [zoo] [adversaries] [exponents] [sizes]
 
@@ -12,23 +12,11 @@ import loky
 import numpy as np
 from adversaries import ADVERSARIES
 from pages import publish
-from zoo import ZOO, count, mass, rare
+from zoo import TEXTBOOK, ZOO, count, mass, rare
 
 import coffea_irc as irc
 from coffea_irc.samples.splits import cached
 
-TEXTBOOK = {  # soft and collinear exponents; 0 is a plateau
-    "mass": (1, 2),
-    "girth": (1, 2),
-    "e2(0.5)": (1, 0.5),
-    "e2": (1, 1),
-    "e2(2)": (1, 2),
-    "pixels": (1, 1),
-    "sum-z2": (1, 0),
-    "leading-fraction": (1, 0),
-    "max-distance": (0, 1),
-    "multiplicity": (0, 0),
-}
 KNOWN = ZOO | ADVERSARIES | {"3%": (lambda jets: mass(jets) + rare(jets, 0.03) * count(jets), "unsafe", "unsafe")}
 KNOWN |= {f"built-in {name}": (name, *("safe" if p else "unsafe" for p in powers)) for name, powers in TEXTBOOK.items()}
 LIMITS, SEEDS = ("soft", "collinear"), range(10)

@@ -213,3 +213,17 @@ ZOO |= {
     "nested: close soft pairs": (lambda j: mass(j) + soft_pairs(j), UNSAFE, None),
     "largest distance": (builtin("max-distance"), UNSAFE, SAFE),
 }
+
+# The built-in observables.
+TEXTBOOK = {  # soft and collinear exponents; 0 is a plateau
+    "mass": (1, 2),
+    "girth": (1, 2),
+    "e2(0.5)": (1, 0.5),
+    "e2": (1, 1),
+    "e2(2)": (1, 2),
+    "pixels": (1, 1),
+    "sum-z2": (1, 0),
+    "leading-fraction": (1, 0),
+    "max-distance": (0, 1),
+    "multiplicity": (0, 0),
+}

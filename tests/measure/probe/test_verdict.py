@@ -13,18 +13,6 @@ from coffea_irc.measure.probe import result as probe_result
 
 SAFE, UNSAFE, OPEN = "safe", "unsafe", "inconclusive"
 LIMITS = ("soft", "collinear")
-TEXTBOOK = {  # soft and collinear exponents; 0 is a plateau
-    "mass": (1, 2),
-    "girth": (1, 2),
-    "e2(0.5)": (1, 0.5),
-    "e2": (1, 1),
-    "e2(2)": (1, 2),
-    "pixels": (1, 1),
-    "sum-z2": (1, 0),
-    "leading-fraction": (1, 0),
-    "max-distance": (0, 1),
-    "multiplicity": (0, 0),
-}
 
 
 def verdicts(jets, tagger, **options):
@@ -32,10 +20,10 @@ def verdicts(jets, tagger, **options):
     return tuple(result.limit(name)["verdict"] for name in LIMITS)
 
 
-@pytest.mark.parametrize("name", TEXTBOOK)
+@pytest.mark.parametrize("name", zoo.TEXTBOOK)
 def test_textbook_exponents(particles, name):
     summary = irc.probe(particles[: 2000 if name == "pixels" else 300], name).summary()
-    for limit, power in zip(LIMITS, TEXTBOOK[name], strict=True):
+    for limit, power in zip(LIMITS, zoo.TEXTBOOK[name], strict=True):
         assert summary[limit]["verdict"] == (SAFE if power else UNSAFE)
         assert summary[limit]["exponent"] == pytest.approx(power, abs=0.1)
         assert (summary[limit]["plateau"] is None) == bool(power)
