@@ -63,9 +63,15 @@ def test_the_manuals_python(script, request, page):
     from coffea.nanoevents import NanoEventsFactory
 
     text = "\n".join(blocks(page, "python"))
+    if "torch" in text:
+        pytest.importorskip("torch")
+    file = "nano.root"
     if "particlenet" in text:
-        Path("particlenet").symlink_to(request.getfixturevalue("shared") / "particlenet")
-    events = NanoEventsFactory.from_root({"nano.root": "Events"}, metadata={"dataset": "ttbar"}).events()
+        shared = request.getfixturevalue("shared")
+        Path("particlenet").symlink_to(shared / "particlenet")
+        Path("particlenet-ak8").symlink_to(shared / "cms/particlenet-ak8")
+        file = str(shared / "nanoaod/pfnano.root") if "particlenet-ak8" in text else file
+    events = NanoEventsFactory.from_root({file: "Events"}, metadata={"dataset": "ttbar"}).events()
     names = {"events": events, "self": type("Processor", (), {})(), "output": {}}
     exec(compile(text, page.name, "exec"), names)
     for name, test in names.items():

@@ -27,4 +27,5 @@ from .report.folder import write_report as write_report
 from .samples.bundled import example_jets as example_jets
 from .stats.ranks import rank_shift as rank_shift
 from .taggers.base import Tagger as Tagger
+from .taggers.inputs.cloud import Cloud as Cloud
 from .taggers.loading import load_tagger as load_tagger

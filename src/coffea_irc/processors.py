@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from coffea.processor import ProcessorABC
 
+from coffea_irc.core.errors import IRCError
 from coffea_irc.formats import parquet
-from coffea_irc.formats.events import branches_for, find_jets
+from coffea_irc.formats.events import branches_for, collection_in, find_jets
 from coffea_irc.formats.partons import PARTONS
 from coffea_irc.formats.request import Request
 from coffea_irc.formats.rows import partition_columns
 from coffea_irc.measure.api import Origin, measure
-from coffea_irc.measure.measurement import Measurement
+from coffea_irc.measure.closure import STORED
+from coffea_irc.measure.measurement import ByClass, Measurement
 from coffea_irc.measure.probe.settings import Probe
 from coffea_irc.measure.study.settings import Study
 from coffea_irc.measure.tag.settings import Tag
@@ -35,29 +38,39 @@ class _Processor(ProcessorABC):
         weights: FromEvents = None,
         labels: FromEvents = None,
         inputs: FromEvents = None,
+        stored: str | FromEvents = None,
         **settings: Any,
     ) -> None:
         # Here, not in process(): a mistake then shows at once, and the model travels to workers that cannot see it.
         self.tagger, self.measurement = load_tagger(tagger), self.settings(**settings)
         self.jets, self.functions = jets, (weights, labels, inputs)
+        self.extras = {} if stored is None else {STORED: stored}
+        if callable(jets) and any(isinstance(given, str) for given in self.extras.values()):
+            raise IRCError("where jets is a function, give functions for their columns too, with the same selection")
+        if stored is not None and not isinstance(self.measurement, ByClass):
+            raise IRCError("a study scores changed jets; check the tagger against stored scores with TagProcessor")
 
     def process(self, events: Any) -> dict[str, Any]:
         """``{dataset: result}``."""
         metadata = getattr(events, "metadata", None) or {}
         origin = Origin(metadata.get("dataset"), metadata.get("filename", ""), metadata.get("entrystart") or 0)
-        folders = {}
+        folders, extras = {}, {role: given(events) for role, given in self.extras.items() if callable(given)}
         if callable(self.jets):
             jets = self.jets(events)
         else:
             request = Request(self.jets, self.measurement.wants_partons, self.measurement.columns(self.tagger))
             branches = branches_for(events, self.jets or (PARTONS if request.partons else None))
             jets = find_jets(branches, request, maskable=True, traits=_stored_traits(origin.file))
+            named = {role: given for role, given in self.extras.items() if isinstance(given, str)}
+            extras |= replace(request, extras=named).extras_in(branches, collection_in(branches, request))
             folders = {k: v for k, v in partition_columns(origin.file).items() if k not in branches}
         weights, labels, inputs = (function(events) if callable(function) else function for function in self.functions)
         weights = folders.get("weight") if weights is None else weights
         labels = folders.get("label") if labels is None else labels
         return {
-            origin.dataset or "sample": measure(self.measurement, self.tagger, jets, weights, labels, inputs, origin)
+            origin.dataset or "sample": measure(
+                self.measurement, self.tagger, jets, weights, labels, inputs, origin, extras
+            )
         }
 
     def postprocess(self, accumulator: Any) -> Any:
@@ -83,6 +96,7 @@ class StudyProcessor(_Processor):
         weights: A function from events to weights. By default ``weight`` or ``genWeight`` beside ``part_*``, or 1.
         labels: Likewise, for labels.
         inputs: A function from events to the ``inputs`` of :func:`study`.
+        stored: For ``probe`` and ``tag``, the branch with the stored scores, or a function from events to them.
         **settings: See :class:`Study`.
     """
 

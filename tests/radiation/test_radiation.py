@@ -125,3 +125,15 @@ def test_field_policies():
         "neutral": {0},
         "sampled": {1, -1},
     }
+
+
+def test_augment_takes_a_radius_and_a_strength():
+    jets = toys.polar(np.linspace(400, 600, 300)[:, None].tolist(), [[0.0]] * 300, [[0.0]] * 300)
+    softest = {s: irc.augment(jets, radius=0.4, strength=s)[:, -1] for s in (0.01, 0.02)}
+    assert 0.38 < ak.max(np.hypot(softest[0.01].eta, softest[0.01].phi)) < 0.401
+    shares = {s: particle.pt.to_numpy() / jets.pt[:, 0].to_numpy() for s, particle in softest.items()}
+    assert all(0.99e-3 * s < x.min() < x.max() < 1.01e-2 * s for s, x in shares.items())
+    assert irc.augment(jets, strength=0).pt.tolist() == jets.pt.tolist()
+    for wrong in ({"radius": 0}, {"strength": -1}):
+        with pytest.raises(irc.IRCError, match=next(iter(wrong))):
+            irc.augment(jets, **wrong)

@@ -81,13 +81,13 @@ def test_module_functions_travel_by_name(tmp_path, monkeypatch):
 
 
 def test_loading_errors_say_what_to_pass(tmp_path):
-    for name in ("a.npz", "a.keras", "a.pt"):
+    for name in ("a.npz", "a.keras", "a.txt"):
         (tmp_path / name).write_text("junk")
     cases = {"cn": "one of cnn", "nowhere:f": "No module named", "os:nothing": "no attribute", 3: "not int"}
     cases |= {
         tmp_path / "a.npz": "a.npz: cannot be read",
         tmp_path / "a.keras": "a.keras",
-        tmp_path / "a.pt": "module:function",
+        tmp_path / "a.txt": "module:name",
     }
     for source, message in cases.items():
         with pytest.raises(irc.IRCError, match=message):

@@ -13,13 +13,26 @@ from coffea_irc.core.settings import NO_CUTS, Cuts, Imaging
 from coffea_irc.formats.request import Request
 from coffea_irc.formats.sources import expand
 from coffea_irc.measure.arguments import Command
+from coffea_irc.measure.closure import STORED
 from coffea_irc.measure.kinds import part
 from coffea_irc.report.folder import check_out
 from coffea_irc.running.run import Running, run
 from coffea_irc.taggers.base import Tagger
+from coffea_irc.taggers.imported import Source
 from coffea_irc.taggers.loading import load_tagger, load_taggers
 
-MODEL_OPTIONS = ("signal", "background", "logits", "outputs", "carry", "preprocess", "engine")
+MODEL_OPTIONS = (
+    "signal",
+    "background",
+    "logits",
+    "outputs",
+    "output",
+    "signature",
+    "carry",
+    "preprocess",
+    "batch_size",
+    "engine",
+)
 
 
 def measure(options: Namespace) -> int:
@@ -39,11 +52,15 @@ def measure(options: Namespace) -> int:
         raise IRCError(f"none of these taggers takes the option {', '.join(sorted(unused))}; leave it out")
     measurement = kind(**settings, cuts=None if cuts == NO_CUTS else cuts)
 
+    extras = given(options, [STORED])
+    if extras and len(taggers) > 1:
+        raise IRCError("--stored holds the scores of one tagger; give just that one")
+
     how = Running(**settings_in(options, Running))
     check_out(options.out, options.command, [(name, tagger.name) for name in datasets for tagger in taggers])
     if how.scheduler and not how.scratch:
         how = replace(how, scratch=options.out.resolve())  # likelier than our temporary folder to be on a shared disk
-    results = run(measurement, taggers, datasets, Request(options.jets, unit=options.unit), how)
+    results = run(measurement, taggers, datasets, Request(options.jets, unit=options.unit, extras=extras), how)
     write(results, options.out)
     return command.status(options, [result for found in results.values() for result in found])
 
@@ -53,6 +70,8 @@ def _taggers(options: Namespace) -> tuple[list[Tagger], set[str]]:
     model = given(options, MODEL_OPTIONS)
     if grid := settings_in(options, Imaging):
         model["imaging"] = Imaging(**grid)
+    if options.cloud:
+        model["cloud"] = Source(options.cloud).find()
     taggers, unused = load_taggers(options.tagger or ["cnn"], model)
     taggers = [load_tagger(tagger, signal_is_low=options.signal_is_low) for tagger in taggers]
     # Side by side, an observable is judged on the same classes as the model beside it.

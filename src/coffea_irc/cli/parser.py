@@ -9,7 +9,7 @@ from typing import Any
 from coffea_irc.measure.arguments import COUNT, Command
 from coffea_irc.measure.kinds import KINDS, part
 
-FILES = "files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT or the top reference set's HDF5"
+FILES = "files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT, HDF5 or EnergyFlow's npz"
 RANGE: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH")}
 UNIT: dict[str, Any] = {"choices": ["MeV", "GeV", "TeV"], "help": "of the stored momenta (default: GeV, if plausible)"}
 
@@ -70,14 +70,20 @@ def _measurement(parser: argparse.ArgumentParser, name: str, own: Command) -> No
         "--tagger",
         action="append",
         metavar="T",
-        help="a built-in's name, a model or module:function; repeat to compare (default: cnn)",
+        help="a built-in's name, a model's file, or module:name; repeat to compare (default: cnn)",
     )
-    add("--signal", nargs="+", metavar="CLASS", help="of a multi-class model; the score is S / (S + B)")
+    add(
+        "--signal", nargs="+", metavar="CLASS", help="of a multi-class model, such as 'Top_*'; the score is S / (S + B)"
+    )
     add("--background", nargs="+", metavar="CLASS", help="default: all other classes")
     add("--logits", action="store_true", default=None, help="score a model by ln(S / B), which does not saturate")
     add("--outputs", choices=["probabilities", "logits"], help="what a model gives, where its values do not tell")
+    add("--output", metavar="NAME", help="which of a model's several outputs holds the score")
+    add("--signature", metavar="NAME", help="of a SavedModel that has several")
     add("--signal-is-low", action="store_true", default=None, help="signal jets score low, and are tagged below a cut")
-    add("--carry", nargs="+", metavar="INPUT", help="ONNX inputs to take from the particles' fields")
+    add("--cloud", metavar="MODULE:NAME", help="the irc.Cloud that makes the model's padded arrays")
+    add("--batch-size", **COUNT, help="the most jets that a point-cloud model gets at once")
+    add("--carry", nargs="+", metavar="INPUT", help="weaver's inputs to take from the particles' fields")
     add("--preprocess", type=Path, metavar="JSON", help="weaver's file, if it is not beside the ONNX model")
     add("--engine", choices=["auto", "sparse", "tensorflow"], help="for image networks (default: auto)")
     _grid(add, "of a Keras model's image")

@@ -29,6 +29,7 @@ def as_sample(
     weights: Any = None,
     labels: Any = None,
     inputs: Mapping[str, Any] | None = None,
+    extras: Mapping[str, Any] | None = None,
     columns: Collection[str] | None = None,
     first_row: int = 0,
     unit: str | None = None,
@@ -73,6 +74,7 @@ def as_sample(
         events=events,
         nested=shape.nested,
         classes=classes,
+        extras={key: shape.numbers(key, values) for key, values in (extras or {}).items()},
     )
 
 

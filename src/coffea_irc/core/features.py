@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from coffea_irc.core.jets import Array, Jets, eta_of, pt_of
+from coffea_irc.core.jets import Array, Jets, eta_of, mass_of, pt_of
 
 
 def outward_eta(jets: Jets) -> Array:
@@ -27,6 +27,11 @@ def fractions(jets: Jets) -> Array:
 def energy_share(jets: Jets) -> Array:
     """Each particle's energy over the jet's."""
     return jets.p[3] / jets.spread(jets.total[3])
+
+
+def rapidity_of(p: Array) -> Array:
+    """Where rounding has left E below p, the particle is massless."""
+    return np.arcsinh(p[2] / np.hypot(pt_of(p), mass_of(p)))
 
 
 _DEFINITIONS: dict[tuple[str, ...], Callable[[Jets], Array]] = {
@@ -50,3 +55,14 @@ _DEFINITIONS: dict[tuple[str, ...], Callable[[Jets], Array]] = {
     ("deltaR",): lambda jets: np.hypot(*jets.position),
 }
 KINEMATIC = {name: function for names, function in _DEFINITIONS.items() for name in names}
+# What users may name in a cloud. A model file could mean anything by the further ones.
+NAMED = KINEMATIC | {
+    "E": KINEMATIC["energy"],
+    "mass": lambda jets: mass_of(jets.p),
+    "rapidity": lambda jets: rapidity_of(jets.p),
+    "z": fractions,
+    "logz": lambda jets: np.log(fractions(jets)),
+    "delta_eta": lambda jets: jets.position[0],
+    "delta_y": lambda jets: rapidity_of(jets.p) - jets.spread(rapidity_of(jets.total)),
+    "delta_phi": KINEMATIC["dphi"],
+}

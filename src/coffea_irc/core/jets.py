@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from vector.backends.awkward import behavior
 
+from coffea_irc.core.vertices import FIELD as VERTICES
+
 Array = NDArray[Any]
 GLUONS = (21, 9)  # the PDG numbering allows both
 COMPONENTS = ("px", "py", "pz", "E")
@@ -82,6 +84,7 @@ class Jets:
         inputs: Arrays with one row per jet, which emissions leave alone.
         traits: Those of ``TRAITS`` that are known.
         formulas: For fields that follow from the momenta, a column per jet that says how; see ``derived``.
+        vertices: Each jet's secondary vertices, where its source has them; see ``vertices``.
     """
 
     offsets: Array
@@ -90,6 +93,7 @@ class Jets:
     inputs: Mapping[str, ak.Array] = field(default_factory=dict)
     traits: Mapping[str, Any] = field(default_factory=dict)
     formulas: Mapping[str, Array] = field(default_factory=dict)
+    vertices: ak.Array | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -142,13 +146,16 @@ class Jets:
             self._gather(offsets_of(counts), ranges(self.offsets[rows], counts)),
             inputs={name: values[rows] for name, values in self.inputs.items()},
             formulas={name: values[:, rows] for name, values in self.formulas.items()},
+            vertices=None if self.vertices is None else self.vertices[rows],
         )
 
     def spaced(self, filled: Array) -> Jets:
         """These jets in the rows where ``filled`` is set, and empty ones in the others."""
         counts = np.zeros(len(filled), np.int64)
         counts[filled] = self.counts
-        return Jets(offsets_of(counts), self.p, self.fields, traits=self.traits)
+        # An empty jet shows no vertices, so any will do for it.
+        vertices = None if self.vertices is None or not len(self) else self.vertices[np.cumsum(filled) - 1]
+        return Jets(offsets_of(counts), self.p, self.fields, traits=self.traits, vertices=vertices)
 
     def blocks(self, size: int) -> Iterator[Jets]:
         """The jets, at most ``size`` at a time."""
@@ -194,11 +201,11 @@ class Jets:
     def to_awkward(self) -> ak.Array:
         """``jets * var * Momentum4D``."""
         columns = dict(zip(COMPONENTS, self.p, strict=True)) | dict(self.fields)
-        records = ak.contents.RecordArray(
-            [ak.contents.NumpyArray(column) for column in columns.values()],
-            list(columns),
-            parameters={"__record__": "Momentum4D", **self.traits},
-        )
+        contents = {name: ak.contents.NumpyArray(column) for name, column in columns.items()}
+        if self.vertices is not None:
+            contents[VERTICES] = self.vertices[self.spread(np.arange(len(self)))].layout
+        parameters = {"__record__": "Momentum4D", **self.traits}
+        records = ak.contents.RecordArray(list(contents.values()), list(contents), parameters=parameters)
         return ak.Array(self.nest(records), behavior=behavior)
 
 

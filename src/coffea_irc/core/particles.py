@@ -9,6 +9,7 @@ import awkward as ak
 import numpy as np
 import vector
 
+from coffea_irc.core import vertices
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import COMPONENTS, TRAITS, Array, Jets, offsets_of, pt_of
 
@@ -65,18 +66,20 @@ def clean(array: ak.Array, wanted: Collection[str] | None, name: Namer, *, keep_
         raise IRCError(f"{name(owner[bad.argmax()])} has a particle with {cause}; correct it or leave the jet out")
     real |= keep_zeros
 
-    fields = {}
+    offsets = offsets_of(np.bincount(owner[real], minlength=len(counts)))
+    fields, of_jets = {}, None
     for key in particles.fields:
         if key not in used and (wanted is None or key in wanted):
             values = particles[key]
-            if values.ndim == 1 and not values.fields and (column := column_of(values, 0)).dtype.kind in "biuf":
+            if key == vertices.FIELD and vertices.holds(values):
+                of_jets = vertices.of_jets(values[real], offsets)
+            elif values.ndim == 1 and not values.fields and (column := column_of(values, 0)).dtype.kind in "biuf":
                 if key not in COORDINATES:
                     fields[key] = column[real]
                 elif not _is_coordinate(key, column[real], p[:, real]):
                     fields[STORED + key] = column[real]
     traits = {key: value for key in TRAITS if (value := particles.layout.purelist_parameter(key)) is not None}
-    offsets = offsets_of(np.bincount(owner[real], minlength=len(counts)))
-    return Jets(offsets, np.compress(real, p, axis=1), fields, traits=traits).sorted()
+    return Jets(offsets, np.compress(real, p, axis=1), fields, traits=traits, vertices=of_jets).sorted()
 
 
 def gev_per(unit: str) -> float:

@@ -26,6 +26,7 @@ class Sample:
         slots: Its place within that row.
         tally: Events that begin with each jet, or pass without a jet just before it.
         classes: JetClass's columns: a flag ``label_NAME`` for each class, or its number, ``jet_label``.
+        extras: Further columns that a measurement has asked for, such as stored scores.
         file: Where the jets were read; empty for arrays.
     """
 
@@ -38,6 +39,7 @@ class Sample:
     events: int
     nested: bool
     classes: Mapping[str, Array] = field(default_factory=dict)
+    extras: Mapping[str, Array] = field(default_factory=dict)
     file: str = ""
 
     def __len__(self) -> int:
@@ -58,6 +60,7 @@ class Sample:
             slots=self.slots[rows],
             tally=self.tally[rows],
             classes={name: column[rows] for name, column in self.classes.items()},
+            extras={name: column[rows] for name, column in self.extras.items()},
         )
 
     def blocks(self, size: int) -> Iterator[Sample]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -35,6 +36,17 @@ def of_events(events: Any, collections: Iterable[str]) -> Branches:
 def fields_of(branches: Branches, collection: str) -> list[str]:
     """The fields that a collection has."""
     return [key.removeprefix(f"{collection}_") for key in branches if key.startswith(f"{collection}_")]
+
+
+def find_column(branches: Branches, collection: str, name: str) -> Any:
+    """A field of the collection, or else any column by its full name."""
+    for key in (f"{collection}_{name}", flat_name(name)):
+        if key in branches:
+            return branches[key]()
+    similar = difflib.get_close_matches(name, [*fields_of(branches, collection), *branches], 4)
+    raise IRCError(
+        f"it has no branch {name!r}" + (f"; is it {' or '.join(similar)}?" if similar else "; check the name")
+    )
 
 
 def is_lazy(array: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
@@ -11,12 +12,22 @@ import numpy as np
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.sample import Sample
-from coffea_irc.formats import delphes, nanoaod, rows
+from coffea_irc.formats import delphes, nanoaod, rows, secondary
 from coffea_irc.formats.branches import Branches, fields_of, of_events
 from coffea_irc.formats.partons import PARTONS
 from coffea_irc.formats.request import Request, Source
 
 LARGE_JETS = ("FatJet", "JetPUPPIAK8")
+# Files that keep no constituents where we could read them, each known by some of its branches' names.
+WITHOUT_CONSTITUENTS = {
+    "AuxDyn|^LargeRJets$": (
+        "this is ATLAS's xAOD, and PHYSLITE keeps no jet constituents: constituentLinks point to containers that were "
+        "dropped. Write the constituents out from a derivation that has them, or use ATLAS's top tagging open data"
+    ),
+    "^(patJets|recoPFJets)_": (
+        "this is CMS's MiniAOD or AOD, whose candidates only CMSSW can unpack; produce PFNano or NanoAOD v15 from it"
+    ),
+}
 
 
 def constituents(events: Any, collection: str = "FatJet", *, fields: Collection[str] | None = None) -> Any:
@@ -28,7 +39,9 @@ def constituents(events: Any, collection: str = "FatJet", *, fields: Collection[
     """
     if not isinstance(collection, str):
         raise IRCError("give the collection by name and mask the result: irc.constituents(events, 'FatJet')[mask]")
-    return _constituents(branches_for(events, collection), collection, fields, maskable=True)
+    branches = branches_for(events, collection)
+    _refuse_known(branches)
+    return _constituents(branches, collection, fields, maskable=True)
 
 
 def partons(events: Any) -> Any:
@@ -40,6 +53,7 @@ def branches_for(events: Any, collection: str | None) -> Branches:
     """The columns of ``events`` that the jets of ``collection`` may need."""
     names = [collection] if collection else [*LARGE_JETS]
     linked = [table for name in names for links, _, source in nanoaod.layouts(name) for table in (links, source)]
+    linked += [table for name in names for table in secondary.tables(name)]
     is_delphes = any("Constituents" in events[name].fields for name in names if name in events.fields)
     return of_events(events, events.fields if is_delphes else [*names, *linked, PARTONS, "part"])
 
@@ -49,27 +63,47 @@ def find_jets(branches: Branches, request: Request, *, maskable: bool, traits: M
     if rows.has_jet_rows(branches):
         request.expect_only((traits or {}).get("collection"))
         return rows.table(branches, request.columns, traits or {})
-    collection = request.collection or (PARTONS if request.partons else None)
+    collection = collection_in(branches, request)
     if collection == PARTONS:
         return nanoaod.partons(branches)
-    collection = collection or next((name for name in LARGE_JETS if fields_of(branches, name)), None)
-    if collection is None:
-        raise IRCError("found neither part_px columns nor a FatJet collection; name the collection (--jets NAME)")
     return _constituents(branches, collection, request.columns, maskable=maskable)
+
+
+def collection_in(branches: Branches, request: Request) -> str:
+    """The name that the jets' own columns begin with."""
+    if rows.has_jet_rows(branches):
+        return "jet"
+    _refuse_known(branches)
+    named = request.collection or (PARTONS if request.partons else None)
+    collection = named or next((name for name in LARGE_JETS if fields_of(branches, name)), None)
+    if collection is None:
+        raise IRCError(
+            f"it has {', '.join(list(branches)[:6])}, ..., but neither part_px columns nor a FatJet collection. Name "
+            "the collection (--jets NAME); if it stores no constituents, no emission can be added to its jets"
+        )
+    return collection
 
 
 def sample_of(
     branches: Branches, source: Source, request: Request, first_row: int, traits: Mapping[str, Any] | None = None
 ) -> Sample:
     """One block of a file's columns, with the weights and labels that the file has."""
-    folders = rows.partition_columns(source.path)
+    folders, collection = rows.partition_columns(source.path), collection_in(branches, request)
     if not rows.has_jet_rows(branches):
         jets, weights = find_jets(branches, request, maskable=False), _event_weights(branches)
         given = {"weights": folders.get("weight") if weights is None else weights, "labels": folders.get("label")}
-        return request.sample(jets, first_row, **given, keep_zeros=request.keep_zeros)
+        return request.sample(jets, first_row, branches, collection, **given, keep_zeros=request.keep_zeros)
     length = len(branches["part_px" if "part_px" in branches else "part_pt"]())
     constants = {name: partial(ak.Array, np.full(length, value)) for name, value in folders.items()}
-    return request.sample(find_jets({**constants, **branches}, request, maskable=False, traits=traits), first_row)
+    jets = find_jets({**constants, **branches}, request, maskable=False, traits=traits)
+    return request.sample(jets, first_row, branches, collection)
+
+
+def _refuse_known(branches: Branches) -> None:
+    names = "\n".join(branches)
+    for pattern, message in WITHOUT_CONSTITUENTS.items():
+        if re.search(pattern, names, re.MULTILINE):
+            raise IRCError(message)
 
 
 def _event_weights(branches: Branches) -> Any:

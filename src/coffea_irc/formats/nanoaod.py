@@ -9,9 +9,11 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
+from coffea_irc.core import vertices
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, delta_phi, eta_of, from_polar, offsets_of, pt_of, ranges
 from coffea_irc.core.particles import lengths
+from coffea_irc.formats import secondary
 from coffea_irc.formats.branches import Branches, compute, fields_of, flat, traits_of
 from coffea_irc.formats.partons import TOP, parton_jets
 
@@ -40,9 +42,11 @@ def constituents(branches: Branches, collection: str, columns: Collection[str] |
     linked = [f for f in linked if columns is None or f in columns]
     clues = [f for f in ("pt", "rawFactor", "puId") if "puppiWeight" in own and f"{collection}_{f}" in branches]
     wanted = {collection: ["eta", "phi", *clues], links: ["jetIdx", index, *linked], source: [*KINEMATICS, *own]}
+    if (columns is None or vertices.FIELD in columns) and secondary.are_stored(branches, collection):
+        wanted |= secondary.tables(collection)
 
     def join(read: dict[str, ak.Array]) -> ak.Array:
-        jet, link, candidate = ({f: read[f"{name}_{f}"] for f in fields} for name, fields in wanted.items())
+        jet, link, candidate, *svs = ({f: read[f"{name}_{f}"] for f in fields} for name, fields in wanted.items())
         n_jets = lengths(jet["eta"])
         try:
             raw, n_stored = _linked(link, index, candidate, n_jets, maskable)
@@ -54,11 +58,15 @@ def constituents(branches: Branches, collection: str, columns: Collection[str] |
         present = ~flat(ak.is_none(jet["eta"], axis=1))
         values = {f: flat(ak.fill_none(column, 0)) for f, column in jet.items()}
         axes = from_polar(np.ones(len(present)), values["eta"], values["phi"])
-        chosen = _stored_jets(n_jets, n_stored, axes, (raw, replace(raw, p=raw.p * raw.fields.get("puppiWeight", 1))))
+        weighted = replace(raw, p=raw.p * raw.fields.get("puppiWeight", 1))
+        chosen = _stored_jets(n_jets, n_stored, axes, (raw, weighted))
         and_empty = replace(raw, offsets=np.append(raw.offsets, raw.offsets[-1]))
         jets = and_empty.take(np.where(present & (chosen >= 0), chosen, len(raw)))
         if "puppiWeight" in own:
             jets = _as_clustered(jets, values, collection)
+        if svs:
+            stored = np.where(present, chosen, -1)
+            jets = replace(jets, vertices=secondary.of_jets(svs[0], svs[1], n_stored, stored, jets.total))
         return ak.unflatten(replace(jets, traits=traits_of(collection, RADII.get(collection))).to_awkward(), n_jets)
 
     advice = "jet constituents are stored in NanoAOD v15 and in PFNano; check the collection's name and the file"

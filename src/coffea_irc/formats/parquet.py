@@ -91,7 +91,7 @@ def samples(file: IO[bytes], source: Source, request: Request, rows: range) -> I
         if "constituents" in data.fields:
             needed.update(data.fields)
             request.expect_only(data["constituents"].layout.purelist_parameter("collection"))
-            return request.sample(data, start)
+            return request.sample(data, start, _branches(table.schema_arrow, data, needed))
         return sample_of(_branches(table.schema_arrow, data, needed), source, request, start, ours.get("traits"))
 
     nothing = sample(table.schema_arrow.empty_table(), 0)  # and so learn which columns are needed

@@ -28,7 +28,7 @@ def read(paths: Paths, jets: str | None = None, *, max_jets: int | None = None, 
     """One row per jet: ``constituents``, ``weight``, ``events``, and ``label`` where the file has one.
 
     Args:
-        paths: Files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT or the top reference set's HDF5.
+        paths: Files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT, HDF5 or EnergyFlow's npz.
         jets: For NanoAOD and Delphes, the collection: the large-radius jets by default, ``"LHEPart"`` for partons.
         max_jets: Stop after this many.
         unit: Of the stored momenta: ``"GeV"``, ``"MeV"`` or ``"TeV"``. By default GeV, if that is plausible.
@@ -113,7 +113,7 @@ def _table(sample: Sample) -> ak.Array:
     columns = {"constituents": sample.jets.to_awkward(), "weight": sample.weights, "events": events}
     if sample.labels is not None:
         columns["label"] = _whole(sample.labels)
-    columns |= {name: _whole(column) for name, column in sample.classes.items()}
+    columns |= {name: _whole(column) for name, column in sample.classes.items()} | dict(sample.extras)
     table = ak.zip(columns, depth_limit=1)
     return table if len(table) else ak.Array(table, attrs={"events": sample.events})
 

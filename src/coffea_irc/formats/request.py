@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.sample import Sample
+from coffea_irc.formats.branches import Branches, find_column
 
 BLOCK = 5000
 
@@ -31,6 +32,7 @@ class Request:
         partons: Whether, with no name given, partons are wanted rather than large-radius jets.
         columns: The particles' other fields to read; None is all.
         unit: Of the stored momenta, if the user has said.
+        extras: The branch to read for each of a sample's extras.
         size: Rows in a block.
         keep_zeros: See :func:`as_sample`.
     """
@@ -39,12 +41,26 @@ class Request:
     partons: bool = False
     columns: Collection[str] | None = None
     unit: str | None = None
+    extras: Mapping[str, str] = field(default_factory=dict)
     size: int = BLOCK
     keep_zeros: bool = False
 
-    def sample(self, jets: Any, first_row: int, **given: Any) -> Sample:
-        """A block of the file through the boundary."""
-        return as_sample(jets, columns=self.columns, first_row=first_row, unit=self.unit, **given)
+    def sample(
+        self, jets: Any, first_row: int, branches: Branches | None = None, collection: str = "jet", **given: Any
+    ) -> Sample:
+        """A block of the file through the boundary. ``branches`` are the file's other columns."""
+        extras = self.extras_in(branches or {}, collection)
+        return as_sample(jets, columns=self.columns, first_row=first_row, unit=self.unit, extras=extras, **given)
+
+    def extras_in(self, branches: Branches, collection: str) -> dict[str, Any]:
+        """The extras, from these columns."""
+        return {role: find_column(branches, collection, name) for role, name in self.extras.items()}
+
+    def blocks(self, rows: range, entries: int) -> Iterator[slice]:
+        """Those of the rows that a file has, in at least one block."""
+        stop = max(min(rows.stop, entries), rows.start)
+        for start in range(rows.start, max(stop, rows.start + 1), self.size):
+            yield slice(start, min(start + self.size, stop))
 
     def expect_only(self, collection: str | None) -> None:
         """For a file with one kind of jet: refuse to pass it off as another."""

@@ -16,7 +16,7 @@ from coffea_irc.formats.branches import flat_name
 from coffea_irc.formats.events import sample_of
 from coffea_irc.formats.request import Request, Source
 
-USUAL_TREES = ("Events", "Delphes", "tree")
+USUAL_TREES = ("Events", "Delphes", "tree", "CollectionTree")
 PLAIN = re.compile(r"\b(bool|char|double|float|std::u?int\d+_t)\b")
 
 
@@ -30,14 +30,13 @@ def samples(file: IO[bytes], source: Source, request: Request, rows: range) -> I
     """The jets of the given entries."""
     with _open_tree(source) as tree:
         keys = tree.keys() if isinstance(tree, uproot.TTree) else list(_leaves(tree))
-        stop = min(rows.stop, tree.num_entries)
 
-        def column(key: str, start: int) -> Any:
-            return tree[key].array(entry_start=start, entry_stop=min(start + request.size, stop))
+        def column(key: str, block: slice) -> Any:
+            return tree[key].array(entry_start=block.start, entry_stop=block.stop)
 
-        for start in range(rows.start, max(stop, rows.start + 1), request.size):
-            read = cache(partial(column, start=start))
-            yield sample_of({flat_name(key): partial(read, key) for key in keys}, source, request, start)
+        for block in request.blocks(rows, tree.num_entries):
+            read = cache(partial(column, block=block))
+            yield sample_of({flat_name(key): partial(read, key) for key in keys}, source, request, block.start)
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from __future__ import annotations
 import glob
 import json
 import os
+import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -62,7 +64,20 @@ def _files(text: str, tree: str | None) -> list[Source]:
 
 def _search(folder: Path) -> list[Path]:
     visible = (file for file in folder.rglob("*") if not any(part[0] == "." for part in file.relative_to(folder).parts))
-    return sorted(file for file in visible if file.name.lower().endswith(SUFFIXES) and not file.is_dir())
+    return sorted(
+        file
+        for file in visible
+        if file.name.lower().endswith(SUFFIXES) and not file.is_dir() and not _is_other_npz(file)
+    )
+
+
+def _is_other_npz(file: Path) -> bool:
+    """One without jets, such as a network that is kept beside its samples."""
+    with suppress(zipfile.BadZipFile, OSError):  # to be reported when it is read
+        if file.suffix.lower() == ".npz":
+            with zipfile.ZipFile(file) as archive:
+                return "X.npy" not in archive.namelist()
+    return False
 
 
 def _fileset(path: str) -> dict[str, list[Source]]:

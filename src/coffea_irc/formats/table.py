@@ -40,7 +40,8 @@ class Format:
 FORMATS = (
     Format("ROOT", "root", b"root", (".root",)),
     Format("Parquet", "parquet", b"PAR1", (".parquet", ".pq")),
-    Format("HDF5", "top_reference", b"\x89HDF", (".h5", ".hdf5")),
+    Format("HDF5", "hdf5", b"\x89HDF", (".h5", ".hdf5", ".h5.gz")),
+    Format("npz", "energyflow", b"PK\x03\x04", (".npz",)),
     Format("LHE", "lhe", b"<LesHouchesEvents", (".lhe", ".lhe.gz", ".lhef"), at_start=False),
 )
 

@@ -33,16 +33,19 @@ def measure(
     labels: Any,
     inputs: Inputs,
     origin: Origin | None = None,
+    extras: Inputs = None,
 ) -> Any:
     """The result for concrete arrays, or a delayed one for lazy arrays."""
-    names, where = list(inputs or {}), origin or Origin()
+    inputs, extras = inputs or {}, {key: value for key, value in (extras or {}).items() if value is not None}
+    names, roles, where = list(inputs), list(extras), origin or Origin()
 
     def kernel(tagger: Tagger, jets: Any, weights: Any, labels: Any, *values: Any) -> Any:
-        given = {"weights": weights, "labels": labels, "inputs": dict(zip(names, values, strict=True))}
+        given = {"weights": weights, "labels": labels, "inputs": dict(zip(names, values, strict=False))}
+        given["extras"] = dict(zip(roles, values[len(names) :], strict=True))
         sample = as_sample(jets, **given, columns=measurement.columns(tagger), first_row=where.first_row)
         return measurement(replace(sample, file=where.file), tagger, where.dataset)
 
-    arrays = [jets, weights, labels, *(inputs or {}).values()]
+    arrays = [jets, weights, labels, *inputs.values(), *extras.values()]
     if not is_lazy(jets):
         return kernel(tagger, *arrays)
 

@@ -50,6 +50,11 @@ def add_classes(add: Add) -> None:
     add("--background-jets", nargs="+", metavar="CLASS", help="default: those of --background, or all others")
 
 
+def add_stored(add: Add) -> None:
+    """For a measurement that scores the jets as they are."""
+    add("--stored", metavar="BRANCH", help="compare our scores with those in this branch, and stop if they differ")
+
+
 def add_intrinsic(add: Add) -> None:
     """For a measurement that changes momenta."""
     add("--intrinsic", nargs="+", metavar="FIELD", help="particle fields that an emission must leave as they are")

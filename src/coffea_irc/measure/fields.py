@@ -23,7 +23,7 @@ MANY_PARTICLES = 10  # no list of vertices or subjets has by chance the length o
 def ready_to_emit(sample: Sample, tagger: Tagger, intrinsic: Collection[str]) -> Sample:
     """The jets with formulas for the fields that follow from the momenta, and without those that have none."""
     _refuse_particles_as_inputs(sample.jets)
-    jets, stale = derived.recognise(sample.jets, intrinsic)
+    jets, stale = derived.recognise(sample.jets, {*intrinsic, *tagger.intrinsic})
     if stale:
         few = jets.take(np.arange(min(len(jets), TRIED)))
         if _reads(tagger, few, stale, sample):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import hist
 import numpy as np
@@ -85,10 +86,11 @@ def _by_class(sample: Sample, signal: Sequence[str], background: Sequence[str]) 
 
 
 def _members(sample: Sample, name: str) -> Array | None:
-    """Whether each jet is of the class with this name or number; None if the jets cannot tell."""
-    flags = sample.classes.get(f"label_{name.removeprefix('label_')}")
-    if flags is not None:
-        return flags == 1
+    """Whether each jet is of the class with this name, pattern or number; None if the jets cannot tell."""
+    full = f"label_{name.removeprefix('label_')}"
+    matching = [full] if full in sample.classes else [key for key in sample.classes if fnmatchcase(key, full)]
+    if matching:
+        return np.any([sample.classes[key] == 1 for key in matching], axis=0)
     numbers = sample.classes.get("jet_label", sample.labels)
     return numbers == int(name) if numbers is not None and name.removeprefix("-").isdigit() else None
 

@@ -15,7 +15,7 @@ from coffea_irc.core.jets import Array, Jets, mass_of, pt_of
 from coffea_irc.core.provenance import versions
 from coffea_irc.core.sample import Sample
 from coffea_irc.core.settings import Cuts, Range, checked_range
-from coffea_irc.measure import labels, twice
+from coffea_irc.measure import closure, labels, twice
 from coffea_irc.measure.histograms import Hists
 from coffea_irc.measure.result import Result, normalised, plain
 from coffea_irc.measure.twice import Table
@@ -41,6 +41,12 @@ class Tally:
         if not self.hists:
             self.hists = self.measurement.histograms(members)
         return self.hists
+
+    def compare(self, block: Sample, scores: Array, tagger: Tagger) -> None:
+        """Hold a block's scores against the stored ones, if it has any."""
+        if closure.STORED in block.extras:
+            self.counts.update(closure.compared(scores, block.extras[closure.STORED]))
+            closure.refuse_poor(self.counts, tagger.name)
 
     def add(self, name: str, table: Table) -> None:
         """Add a block's rows to a table."""
@@ -100,7 +106,9 @@ class Measurement(ABC):
         """Measure ``tagger`` on the jets of ``sample``."""
         resolved, state, given = self.resolved(tagger, sample.jets), State.of(tagger.code).digests, sample.jets
         cutflow = {"events": sample.events, "jets": len(sample)}
-        sample = resolved.select(keep(sample, sample.jets.counts > 0, cutflow, "empty"), tagger, cutflow)
+        sample = keep(sample, sample.jets.counts > 0, cutflow, "empty")
+        tagger.check(sample.jets)
+        sample = resolved.select(sample, tagger, cutflow)
         tally, done = Tally(resolved), 0
         for block in resolved.blocks(sample):
             resolved.fill(block, tagger, tally)

@@ -16,7 +16,7 @@ import uhi.io.zip
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import write_archive
-from coffea_irc.measure import twice
+from coffea_irc.measure import closure, twice
 from coffea_irc.measure.labels import BY_LABEL
 from coffea_irc.measure.migrations import VERSION, upgraded
 from coffea_irc.measure.twice import Table
@@ -98,6 +98,7 @@ class Result(ABC):
         if len(provenance["classes"]) > 1 and not set(provenance["classes"]) <= set(BY_LABEL):
             raise IRCError(f"results of different classes do not add: {'; '.join(provenance['classes'])}")
         cutflow, counts = _added(self.cutflow, other.cutflow), _added(self.counts, other.counts)
+        closure.refuse_poor(counts, self.tagger["name"])
         # With no jet to score, a function may not have shown how many members it has.
         if not (self.cutflow["selected"] and other.cutflow["selected"]):
             filled = self if self.cutflow["selected"] else other
@@ -152,6 +153,7 @@ class Result(ABC):
         """The numbers, as a plain dict: the content of ``summary.json``. What cannot be measured is None."""
         tagger = {key: value for key, value in self.tagger.items() if key not in identity.PRIVATE}
         head = {"kind": self.kind, "tagger": tagger, "members": self.tagger["members"], "cutflow": self.cutflow}
+        head |= closure.summary(self.counts, self.tagger["name"])
         return plain(head | self._numbers() | {"settings": self.settings, "provenance": self.provenance})
 
     @abstractmethod

@@ -14,8 +14,17 @@ from coffea_irc.core.randomness import mix, uniform
 
 POLICIES = ("sampled", "inherit", "neutral")
 DEFAULT_RADIUS = 1.0  # for jets whose source does not tell theirs
-PHOTON = {"pdgId": 22, "PID": 22, "isPhoton": 1}  # what the neutral policy writes, other than zero
+# What the neutral policy writes, other than zero. The last two are PFNano's for a candidate without a track.
+PHOTON = {"pdgId": 22, "PID": 22, "isPhoton": 1, "pvAssocQuality": 7, "lostInnerHits": -1}
 NUDGE_PT, NUDGE_ANGLE = 0.01, 1e-4  # more than a step of bfloat16; less than the spacing of a jet's core
+
+
+def check_settings(radius: float | None, policy: str) -> None:
+    """Those of an emitter, as users give them."""
+    if policy not in POLICIES:
+        raise IRCError(f"fields must be one of {POLICIES}, not {policy!r}")
+    if radius is not None and not 0 < radius < np.inf:
+        raise IRCError(f"radius must be positive, not {radius}")
 
 
 class Emission(ABC):
@@ -46,8 +55,7 @@ class Emitter:
     policy: str = "sampled"
 
     def __post_init__(self) -> None:
-        if self.policy not in POLICIES:
-            raise IRCError(f"fields must be one of {POLICIES}, not {self.policy!r}")
+        check_settings(self.radius, self.policy)
 
     def take(self, rows: Array) -> Emitter:
         """For the jets at the given positions."""
@@ -103,7 +111,7 @@ class Emitter:
 
     def _new_fields(self, donor: Array) -> dict[str, Array]:
         if self.policy == "neutral":
-            return {k: np.full(donor.shape, PHOTON.get(k, 0), v.dtype) for k, v in self.jets.fields.items()}
+            return {k: np.full(donor.shape, PHOTON.get(k, 0)).astype(v.dtype) for k, v in self.jets.fields.items()}
         return {name: values[donor] for name, values in self.jets.fields.items()}
 
 

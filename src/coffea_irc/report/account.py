@@ -11,6 +11,14 @@ def account(summary: Summary) -> Account:
     """The conclusion and the tables."""
     found: Account = part(summary["kind"], "words").account(summary)
     cutflow, provenance = summary["cutflow"], summary["provenance"]
+    if closure := summary.get("closure"):
+        jets, within, missing = closure["jets"], closure["within"], closure["without_stored_score"]
+        found.paragraphs.append(
+            f"Our scores agree with the stored ones for {closure['agreeing']:,} of {jets:,} jets: "
+            f"{within['0.01']:,} are within 0.01, and {within['0.001']:,} within 0.001."
+            + f" {missing:,} more have none stored."
+            * bool(missing)
+        )
     if outside := cutflow.get("selected_outside_training_window"):
         window = summary["tagger"]["window"]
         ranges = " and ".join(f"{name} {low:g}\N{EN DASH}{high:g} GeV" for name, (low, high) in window.items())

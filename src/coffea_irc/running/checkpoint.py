@@ -42,14 +42,7 @@ class Checkpoint:
     def path(self) -> Path:
         """Named for the rows, the settings, the model and the package."""
         chunk, tagger = self.chunk, self.tagger
-        where = (
-            chunk.dataset,
-            chunk.stamp,
-            chunk.rows.start,
-            chunk.rows.stop,
-            chunk.request.collection,
-            chunk.request.unit,
-        )
+        where = chunk.dataset, chunk.stamp, chunk.rows.start, chunk.rows.stop
         what = self.measurement.result.kind, normalised(asdict(self.measurement)), tagger.name, tagger.digest
         return self.folder / f"{digest_of(where, what, tagger.classes, __version__, VERSION)}.zip"
 

@@ -24,7 +24,7 @@ class Chunk:
     source: Source
     request: Request
     rows: range
-    stamp: str  # changes when the user's file does
+    stamp: str  # changes when the user's file does, or what is asked of it
 
 
 @dataclass
@@ -46,12 +46,14 @@ class Planner:
             return []
         entries = table.entries(source, self.chunksize)
         with reading(source.path):
+            asked = self.request.collection, self.request.unit, dict(self.request.extras)
             filesystem, name = fsspec.url_to_fs(source.path)
-            stamp = digest_of(filesystem.ukey(name), filesystem.size(name), repr(source), self.jets_left)
+            stamp = digest_of(filesystem.ukey(name), filesystem.size(name), repr(source), self.jets_left, asked)
             readable, request = source, self.request
             if entries is None or self.jets_left is not None:
                 readable, entries = self._copy(source)
-                request = replace(request, collection=None, unit=None)  # the copy is of those jets, in GeV
+                # The copy is of those jets, in GeV, with each extra under its own name.
+                request = replace(request, collection=None, unit=None, extras={role: role for role in request.extras})
         cuts = [
             range(start, min(start + self.chunksize, step.stop, entries))
             for step in readable.steps or [range(entries)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from coffea_irc.core.particles import Namer
 from coffea_irc.core.settings import PAPER_IMAGING, Cuts, Imaging, Range
 from coffea_irc.taggers.reference import reference_jets
 
+T = TypeVar("T")
+
 
 class Tagger(ABC):
     """Jets in, scores out. Get one from :func:`coffea_irc.load_tagger`."""
@@ -25,6 +27,7 @@ class Tagger(ABC):
     digest: str | None = None  # of everything that decides the scores, where that can be known
     members: int | None = 1  # None until a function has shown how many columns it returns
     columns: Collection[str] | None = ()  # the particles' other fields that it reads; None is all
+    intrinsic: Collection[str] = ()  # fields that it knows to belong to the particle
     score_range: Range = (0.0, 1.0)
     signal_is_low: bool = False
     imaging: Imaging = PAPER_IMAGING
@@ -38,9 +41,9 @@ class Tagger(ABC):
         filled = np.flatnonzero(sample.jets.counts > 0)
         if not len(filled):
             return np.full((len(sample), self.members_for(sample.jets)), np.nan)
-        if len(filled) == len(sample):
-            return self.score([sample.jets], sample.name)[0]
-        found = self.score([sample.jets.take(filled)], lambda jet: sample.name(filled[jet]))[0]
+        real = sample.jets if len(filled) == len(sample) else sample.jets.take(filled)
+        self.check(real)
+        found = self.score([real], lambda jet: sample.name(filled[jet]))[0]
         scores = np.full((len(sample), found.shape[1]), np.nan)
         scores[filled] = found
         return scores
@@ -58,6 +61,9 @@ class Tagger(ABC):
         """The user's own functions that it runs, which no digest covers."""
         return ()
 
+    def check(self, jets: Jets) -> None:  # noqa: B027
+        """Refuse real, non-empty jets that lack its inputs or leave them in doubt."""
+
     def score(
         self, versions: Iterable[Jets], name: Namer = "jet {}".format, changes: Sequence[str] = (), finite: bool = True
     ) -> Array:
@@ -65,7 +71,7 @@ class Tagger(ABC):
 
         ``changes`` says for messages what was done to each version. Scores must be finite unless ``finite`` is off.
         """
-        scores = self._guarded(map(refreshed, versions))
+        scores = blamed(self.name, lambda: self._score(map(refreshed, versions)))
         if finite and not np.isfinite(scores).all():
             version, jet, member = np.argwhere(~np.isfinite(scores))[0]
             when = f" after {changes[version]}" if changes and changes[version] else ""
@@ -87,21 +93,22 @@ class Tagger(ABC):
         scores = None if self.members else self.on_reference(like)
         return self.members or (1 if scores is None else scores.shape[2])
 
-    def _guarded(self, versions: Iterator[Jets]) -> Array:
-        try:
-            return self._score(versions)
-        except IRCError as error:
-            failure = IRCError(f"the tagger {self.name!r} {error}")
-        except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            cause = " ".join(str(error).split())[:400]
-            failure = IRCError(
-                f"the tagger {self.name!r} raised {type(error).__name__}: {cause} "
-                f"({place.filename}, line {place.lineno})"
-            )
-            failure.add_note("".join(traceback.format_exception(error)))
-        raise failure  # unchained, or coffea's skipbadfiles would take an OSError behind it for a bad file
-
     @abstractmethod
     def _score(self, versions: Iterator[Jets]) -> Array:
         """The message of an ``IRCError`` from here goes on from "the tagger NAME"."""
+
+
+def blamed(name: str, work: Callable[[], T]) -> T:
+    """Do the work, and put its errors down to the tagger of this name."""
+    try:
+        return work()
+    except IRCError as error:
+        failure = IRCError(f"the tagger {name!r} {error}")
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = " ".join(str(error).split())[:400]
+        failure = IRCError(
+            f"the tagger {name!r} raised {type(error).__name__}: {cause} ({place.filename}, line {place.lineno})"
+        )
+        failure.add_note("".join(traceback.format_exception(error)))
+    raise failure  # unchained, or coffea's skipbadfiles would take an OSError behind it for a bad file

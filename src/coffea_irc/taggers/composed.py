@@ -8,7 +8,7 @@ from typing import Any
 
 from coffea_irc.core.jets import Array, Jets
 from coffea_irc.core.settings import LOGIT_RANGE
-from coffea_irc.taggers.base import Tagger
+from coffea_irc.taggers.base import Tagger, blamed
 from coffea_irc.taggers.rule import Rule
 
 
@@ -31,7 +31,11 @@ class Inputs(ABC):
     """One form of input."""
 
     columns: Collection[str] | None = ()
+    intrinsic: Collection[str] = ()
     code: Sequence[Callable[..., Any]] = ()
+
+    def check(self, jets: Jets) -> None:  # noqa: B027
+        """See :meth:`Tagger.check`."""
 
     @abstractmethod
     def through(self, model: Model, versions: Iterator[Jets]) -> Array:
@@ -42,10 +46,15 @@ class Composed(Tagger):
     """Inputs, a model and a score rule."""
 
     def __init__(self, name: str, inputs: Inputs, model: Model, rule: Rule, digest: str | None) -> None:
-        self.name, self.inputs, self.model, self.rule, self.digest = name, inputs, model, rule, digest
-        self.columns, self.classes = inputs.columns, rule.classes
+        self.name, self.inputs, self.model, self.rule, self._digest = name, inputs, model, rule, digest
+        self.columns, self.intrinsic, self.classes = inputs.columns, inputs.intrinsic, rule.classes
         if rule.logits:
             self.score_range = LOGIT_RANGE
+
+    @property
+    def digest(self) -> str | None:  # type: ignore[override]
+        """Of everything that decides the scores, but for the user's code."""
+        return self._digest
 
     @property
     def device(self) -> str:
@@ -56,6 +65,10 @@ class Composed(Tagger):
     def code(self) -> Sequence[Callable[..., Any]]:
         """The user's own functions that it runs."""
         return [*self.inputs.code, *self.model.code]
+
+    def check(self, jets: Jets) -> None:
+        """That of its inputs."""
+        blamed(self.name, lambda: self.inputs.check(jets))
 
     def _score(self, versions: Iterator[Jets]) -> Array:
         return self.rule(self.inputs.through(self.model, versions))

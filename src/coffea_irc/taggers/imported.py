@@ -18,7 +18,6 @@ from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets
 from coffea_irc.core.provenance import digest_of
 from coffea_irc.taggers.base import Tagger
-from coffea_irc.taggers.models.function import FunctionTagger
 from coffea_irc.taggers.state import is_library
 
 _lock = threading.RLock()
@@ -97,10 +96,10 @@ class Source:
 
 
 class ImportedTagger(Tagger):
-    """Stands for the function or tagger that a :class:`Source` gives."""
+    """Stands for the function, model or tagger that a :class:`Source` gives."""
 
-    def __init__(self, source: Source, **options: Any) -> None:
-        self.source, self.given = source, options
+    def __init__(self, source: Source, load: Callable[..., Tagger], **options: Any) -> None:
+        self.source, self.load, self.given = source, load, options
         for trait in inspect.get_annotations(Tagger):
             setattr(self, trait, getattr(self.inner, trait))
 
@@ -112,7 +111,8 @@ class ImportedTagger(Tagger):
         """The tagger itself, in this process."""
         if "_inner" not in self.__dict__:
             found = self.source.find()
-            self._inner = found if isinstance(found, Tagger) else FunctionTagger(found, **self.given)
+            with self.source.active():
+                self._inner = self.load(found, **self.given)
         return self._inner
 
     @property
@@ -124,6 +124,10 @@ class ImportedTagger(Tagger):
     def code(self) -> Sequence[Callable[..., Any]]:
         """The user's own functions that it runs."""
         return self.inner.code
+
+    def check(self, jets: Jets) -> None:
+        """That of the tagger itself."""
+        self.inner.check(jets)
 
     def _score(self, versions: Iterator[Jets]) -> Array:
         inner = self.inner

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import numpy as np
 from scipy.special import expit, logsumexp
@@ -14,6 +15,7 @@ from coffea_irc.core.jets import Array
 TINY = float(np.finfo(np.float32).smallest_subnormal)
 SUM_TOLERANCES = (1e-4, 1e-2)  # of probabilities in float32, and in bfloat16
 HUGE_LOGIT = 20  # an output that is always beyond this is more likely a mass
+EMBEDDING = 4  # an output is no list of classes if it is this many times as wide as one before it
 KINDS = ("probabilities", "logits")
 Classes = Sequence[str | int] | str | int | None
 
@@ -62,24 +64,55 @@ class Choice:
     background: Classes = None
     logits: bool = False
     outputs: str | None = None
+    output: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.outputs not in (None, *KINDS):
             raise IRCError(f"outputs must be one of {KINDS}, not {self.outputs!r}")
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Its part of a tagger's digest."""
+        return _listed(self.signal), _listed(self.background), self.logits, self.outputs, self.output
+
+    def among(self, examples: Mapping[str, Array], names: Sequence[str] = ()) -> str:
+        """Which of a model's outputs holds the score, by their shapes and values for fixed jets."""
+        widths = {name: values.shape[1] for name, values in examples.items()}
+        if self.output is not None:
+            found = [name for name in widths if name == str(self.output)]
+            found = found or [name for i, name in enumerate(widths) if str(i) == str(self.output)]
+        else:
+            numbers = [int(c) for c in _listed(self.signal) + _listed(self.background) if c.isdigit()]
+            fits = (lambda width: width == 1) if self.signal is None else (lambda width: width > max([1, *numbers]))
+            found = [name for name in widths if widths[name] == len(names)] or list(widths)
+            found = [name for name in found if fits(widths[name])] or found
+            narrowest = [name for name in found if widths[name] == min(map(widths.__getitem__, found))]
+            is_only_share = [_is_share(examples[name]) for name in found] == [True] + [False] * (len(found) - 1)
+            others_are_embeddings = all(widths[name] >= EMBEDDING * max(widths[found[0]], 2) for name in found[1:])
+            if probabilities := [name for name in narrowest if are_classes(examples[name])]:
+                found = probabilities
+            elif others_are_embeddings or (is_only_share and widths[found[0]] == 1):
+                found = found[:1]
+        if len(found) != 1:
+            listed = ", ".join(f"{name} (jets, {width})" for name, width in widths.items())
+            raise IRCError(f"the model has the outputs {listed}; name the one with the score with output= (--output)")
+        return found[0]
 
     def named(self) -> dict[str, list[str]] | None:
         """The classes, if they were given by name."""
         signal, background = _listed(self.signal), _listed(self.background)
         return {"signal": signal, "background": background} if signal and not signal[0].isdigit() else None
 
-    def rule(self, examples: Array, names: Sequence[str] = (), *, ensemble: bool = False) -> Rule:
+    def rule(self, examples: Array, names: Sequence[str] = (), *, ensemble: bool = False, linear: bool = False) -> Rule:
         """Settled once, from the model's outputs for fixed ``examples``, so that every chunk is treated alike.
 
-        ``ensemble`` lets several outputs, with no class chosen, be scores of their own.
+        ``ensemble`` lets several outputs, with no class chosen, be scores of their own. ``linear`` ones come straight
+        from a linear layer.
         """
         width = examples.shape[1]
         if width == 1 or (ensemble and self.signal is None):
-            gives_logits = self.outputs == "logits" if self.outputs else bool(_beyond_probabilities(examples).any())
+            unbounded = (linear and self.logits) or not _is_share(examples)
+            gives_logits = self.outputs == "logits" if self.outputs else unbounded
             return Rule(gives_logits=gives_logits, logits=self.logits, classes=self.named())
         is_named = len(names) == width
         names = list(names) if is_named else [str(i) for i in range(width)]
@@ -95,11 +128,13 @@ class Choice:
         block = _probabilities(examples, chosen)
         if self.background is None:
             of_logs = _probabilities(np.exp(examples.clip(None, 1)), chosen)
-            background = tuple(i for i in block or of_logs or self._all(examples, names, signal) if i not in signal)
+            background = tuple(
+                i for i in block or of_logs or self._all(examples, names, signal, linear) if i not in signal
+            )
         if not signal or not background or set(signal) & set(background):
             raise IRCError("signal and background must each name at least one class, and share none")
         used = examples[:, signal + background]
-        if not (self.outputs or block or _beyond_probabilities(used).any()):
+        if _is_share(used) and not (self.outputs or block or linear):
             raise IRCError(
                 "the chosen outputs lie between 0 and 1 but do not add up to 1; "
                 'pass outputs="probabilities" or outputs="logits" (--outputs)'
@@ -108,11 +143,12 @@ class Choice:
         gives_logits = self.outputs == "logits" if self.outputs else not block
         return Rule(signal, background, gives_logits, self.logits, classes=classes if is_named or width > 2 else None)
 
-    def _all(self, examples: Array, names: list[str], signal: tuple[int, ...]) -> range:
+    def _all(self, examples: Array, names: list[str], signal: tuple[int, ...], linear: bool) -> range:
         """All outputs, unless their names or their sizes suggest that some of them are no classes."""
         marked = [name.startswith(("label_", "prob")) for name in names]
         beyond = np.count_nonzero(_beyond_probabilities(examples), axis=0) > 0
-        unlike = (beyond.any() and not beyond[list(signal)].any()) or abs(examples).min(axis=0).max() > HUGE_LOGIT
+        only_others = beyond.any() and not beyond[list(signal)].any() and not linear
+        unlike = only_others or abs(examples).min(axis=0).max() > HUGE_LOGIT
         if (any(marked) and not all(marked)) or (unlike and not self.outputs and not all(marked)):
             raise IRCError(
                 f"not all of the outputs {', '.join(names)} look like classes; pass background=[...] (--background)"
@@ -133,6 +169,10 @@ def are_classes(outputs: Array) -> bool:
 
 def _beyond_probabilities(outputs: Array) -> Array:
     return (outputs < 0) | (outputs > 1 + 1e-6)
+
+
+def _is_share(outputs: Array) -> bool:
+    return not _beyond_probabilities(outputs).any()
 
 
 def _probabilities(examples: Array, chosen: tuple[int, ...]) -> range:
@@ -158,6 +198,10 @@ def _listed(classes: Classes) -> list[str]:
 
 def _indices(classes: Classes, names: list[str]) -> tuple[int, ...]:
     known = {key: i for i, name in enumerate(names) for key in (str(i), name.removeprefix("label_"), name)}
-    if unknown := [c for c in _listed(classes) if c not in known]:
-        raise IRCError(f"the model has no class {unknown[0]!r}; choose among {', '.join(names)}")
-    return tuple(sorted({known[c] for c in _listed(classes)}))
+    found: set[int] = set()
+    for wanted in _listed(classes):
+        matching = {known[wanted]} if wanted in known else {i for k, i in known.items() if fnmatchcase(k, wanted)}
+        if not matching:
+            raise IRCError(f"the model has no class {wanted!r}; choose among {', '.join(names)}")
+        found |= matching
+    return tuple(sorted(found))

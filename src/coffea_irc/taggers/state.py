@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dis
 import functools
+import inspect
 import sys
 import sysconfig
 from collections import deque
@@ -22,6 +23,9 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Jets
+from coffea_irc.core.particles import COORDINATES, STORED
 from coffea_irc.core.provenance import digest_of
 
 LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), str(PurePath(__file__).parents[1]))
@@ -42,12 +46,13 @@ class State:
     Attributes:
         names: The globals and attributes that any of the code names.
         opaque: Whether an object was met whose content is not wholly known.
+        assigned: The globals and attributes that any of the code assigns to.
     """
 
     names: set[str] = field(default_factory=set)
     opaque: bool = False
+    assigned: set[str] = field(default_factory=set)
     _digests: dict[str, str] = field(default_factory=dict)
-    _assigned: set[str] = field(default_factory=set)
     _seen: dict[tuple[int, str], Any] = field(default_factory=dict)  # holds the objects, so that no id is used again
 
     @staticmethod
@@ -61,7 +66,7 @@ class State:
     @property
     def digests(self) -> dict[str, str]:
         """By path. What the code itself assigns to is a counter or a cache, and is left out."""
-        return {path: digest for path, digest in self._digests.items() if not self._assigned & set(path.split("."))}
+        return {path: digest for path, digest in self._digests.items() if not self.assigned & set(path.split("."))}
 
     @property
     def is_complete(self) -> bool:
@@ -109,7 +114,7 @@ class State:
         names, code = _named_in(function), function.__code__
         self.names |= names
         steps = [step for part in _nested(code) for step in dis.get_instructions(part)]
-        self._assigned |= {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_ATTR")}
+        self.assigned |= {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_ATTR")}
         nonlocals = {step.argval for step in steps if step.opname == "STORE_DEREF"}
         variables = {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -137,6 +142,24 @@ class State:
             for name, part in parts.items():
                 if _as_array(part) is not None:
                     self._visit(f"{path}.{name}", part, set())
+
+
+def methods_of(objects: Iterable[Any]) -> list[FunctionType]:
+    """Those of the user's own classes among these objects, but for what only builds them."""
+    kinds = dict.fromkeys(kind for value in objects for kind in type(value).__mro__)
+    found = (getattr(value, "__func__", value) for kind in kinds for _, value in sorted(vars(kind).items()))
+    methods = (inspect.unwrap(value) for value in found if isinstance(value, FunctionType))
+    return [m for m in methods if m.__name__ not in ("__init__", "build") and not is_library(m.__code__.co_filename)]
+
+
+def refuse_shadowed(functions: Iterable[Callable[..., Any]], jets: Jets) -> None:
+    """``jets.z`` is the vector's coordinate, even where the user has stored something else under that name."""
+    renamed = {name.removeprefix(STORED) for name in jets.fields if name.startswith(STORED)} & COORDINATES
+    if renamed and (named := sorted(renamed & State.of(functions).names)):
+        raise IRCError(
+            f"reads {named[0]}, which is a coordinate of the momentum and not the field that is stored under that "
+            f"name; read jets.{STORED}{named[0]} for the field, or remove the field"
+        )
 
 
 def _is_installed(module: ModuleType) -> bool:

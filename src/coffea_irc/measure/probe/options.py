@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from coffea_irc.measure.arguments import Add, Command, add_classes, add_intrinsic
+from coffea_irc.measure.arguments import Add, Command, add_classes, add_intrinsic, add_stored
 
 FAILED = 3
 
@@ -21,6 +21,7 @@ def _options(add: Add) -> None:
     add("--fields", choices=["sampled", "inherit", "neutral"], help="new particles' charge and PID (default: sampled)")
     add_intrinsic(add)
     add_classes(add)
+    add_stored(add)
     add("--seed", type=int, metavar="N", help="default: 0")
 
 

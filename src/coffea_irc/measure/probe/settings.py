@@ -13,6 +13,7 @@ from coffea_irc.core.jets import Jets
 from coffea_irc.core.randomness import identities, jet_keys
 from coffea_irc.core.sample import Sample
 from coffea_irc.measure.api import Inputs, measure
+from coffea_irc.measure.closure import STORED
 from coffea_irc.measure.fields import ready_to_emit
 from coffea_irc.measure.histograms import Hists
 from coffea_irc.measure.measurement import ByClass, Tally
@@ -22,7 +23,7 @@ from coffea_irc.measure.probe.result import ProbeResult
 from coffea_irc.measure.probe.scorer import Scorer
 from coffea_irc.measure.probe.words import explained
 from coffea_irc.measure.twice import Table
-from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emission, Emitter
+from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emission, Emitter, check_settings
 from coffea_irc.radiation.single import Soft, Split
 from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.loading import load_tagger
@@ -31,14 +32,22 @@ FIRST_LOOK = 32  # jets, where a run may stop early
 
 
 def probe(
-    jets: Any, tagger: Any = "cnn", *, weights: Any = None, labels: Any = None, inputs: Inputs = None, **settings: Any
+    jets: Any,
+    tagger: Any = "cnn",
+    *,
+    weights: Any = None,
+    labels: Any = None,
+    inputs: Inputs = None,
+    stored: Any = None,
+    **settings: Any,
 ) -> ProbeResult:
     """Add ever softer particles and ever narrower splittings to any jets, and judge whether the score follows.
 
     The arguments are those of :func:`study`, and the settings those of :class:`Probe`. With ``labels`` (1 signal,
-    0 or -1 background), efficiencies are given for each class.
+    0 or -1 background), efficiencies are given for each class. ``stored`` are the scores that the file has for
+    these jets: the result says how well ours agree, and poor agreement is an error.
     """
-    return measure(Probe(**settings), load_tagger(tagger), jets, weights, labels, inputs)
+    return measure(Probe(**settings), load_tagger(tagger), jets, weights, labels, inputs, extras={STORED: stored})
 
 
 def assert_safe(jets: Any, tagger: Any, **options: Any) -> ProbeResult:
@@ -95,9 +104,7 @@ class Probe(ByClass):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._as_names("intrinsic")
-        Emitter(Jets.none(), np.zeros(0), policy=self.fields)  # checks it
-        if self.radius is not None and not 0 < self.radius < np.inf:
-            raise IRCError(f"radius must be positive, not {self.radius}")
+        check_settings(self.radius, self.fields)
         for name, low in (("working_points", -np.inf), ("soft_pt", 0), ("angles", 0)):
             if name in self.defaults and getattr(self, name) is None:
                 continue
@@ -155,7 +162,11 @@ class Probe(ByClass):
         """Score one block and add it to the tally."""
         assert self.radius
         emitter = Emitter(block.jets, jet_keys(block.jets, self.seed), self.radius, self.fields)
+        if STORED in block.extras and not tally.hists:  # a wrong tagger shows before the many emissions are scored
+            first = next(block.blocks(FIRST_LOOK))
+            Tally(self).compare(first, tagger.score([first.jets], first.name)[0], tagger)
         scorer = Scorer(emitter, tagger, block.name, self.plan)
+        tally.compare(block, scorer.before, tagger)
         if not tally.hists and (complaint := company.complaint(emitter, tagger, block.name)):
             tally.counts[complaint] += 1
         hists = tally.histograms(scorer.before.shape[1])

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from coffea_irc.measure.arguments import Add, Command, add_classes, add_threshold
+from coffea_irc.measure.arguments import Add, Command, add_classes, add_stored, add_threshold
 
 
 def _options(add: Add) -> None:
     add_threshold(add)
     add_classes(add)
+    add_stored(add)
     add("--scores", dest="keep_scores", action="store_true", help="also write each jet's scores to scores.parquet")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from coffea_irc.core.sample import Sample
 from coffea_irc.measure.api import Inputs, measure
+from coffea_irc.measure.closure import STORED
 from coffea_irc.measure.histograms import Hists, bin_of, fill, member_axis, weighted
 from coffea_irc.measure.labels import label_axis
 from coffea_irc.measure.measurement import ByClass, Tally
@@ -21,13 +22,21 @@ from coffea_irc.taggers.loading import load_tagger
 
 
 def tag(
-    jets: Any, tagger: Any = "cnn", *, weights: Any = None, labels: Any = None, inputs: Inputs = None, **settings: Any
+    jets: Any,
+    tagger: Any = "cnn",
+    *,
+    weights: Any = None,
+    labels: Any = None,
+    inputs: Inputs = None,
+    stored: Any = None,
+    **settings: Any,
 ) -> TagResult:
     """Score histograms and, with ``labels`` (1 signal, 0 or -1 background), the ROC curve, AUC and rejection.
 
-    The arguments are those of :func:`study`, and the settings those of :class:`Tag`.
+    The arguments are those of :func:`study`, and the settings those of :class:`Tag`. ``stored`` is as in
+    :func:`probe`.
     """
-    return measure(Tag(**settings), load_tagger(tagger), jets, weights, labels, inputs)
+    return measure(Tag(**settings), load_tagger(tagger), jets, weights, labels, inputs, extras={STORED: stored})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +73,7 @@ class Tag(ByClass):
     def fill(self, block: Sample, tagger: Tagger, tally: Tally) -> None:
         """Score one block and add it to the tally."""
         scores = tagger.score([block.jets], block.name)[0]
+        tally.compare(block, scores, tagger)
         hists, label = tally.histograms(scores.shape[1]), self.labels(block, tagger, tally)
         where = {"weight": block.weights[:, None], "member": np.arange(scores.shape[1]), "label": label[:, None]}
         fill(hists["score"], **where, score=bin_of(hists["score"].axes["score"], scores, closed=True))

@@ -16,7 +16,7 @@ _building = threading.RLock()
 def per_process(key: Any, build: Callable[[], T]) -> T:
     """The engine of this key, which is built if it is not among the last few used."""
     with _building:
-        engine = _engines[key] = _engines.pop(key, None) or build()
+        engine = _engines[key] = _engines.pop(key) if key in _engines else build()
         while len(_engines) > KEPT:
             _engines.popitem(last=False)
     return engine

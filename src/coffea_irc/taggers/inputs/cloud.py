@@ -1,141 +1,144 @@
-"""Jets as point clouds: standardised, padded arrays as weaver's ``preprocess.json`` describes them."""
+"""Jets as point clouds: standardised, padded arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import awkward as ak
 import numpy as np
 
+from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError
-from coffea_irc.core.features import KINEMATIC
-from coffea_irc.core.jets import Array, Jets, ranges
-from coffea_irc.core.provenance import digest_of
-from coffea_irc.taggers.composed import Inputs, Model
-from coffea_irc.taggers.inputs.trimming import Feed, Trimmer
-from coffea_irc.taggers.reference import reference_jets
+from coffea_irc.core.jets import Array, Jets
+from coffea_irc.core.particles import MAX_CONSTITUENTS
+from coffea_irc.taggers.inputs import sources
+from coffea_irc.taggers.inputs.tables import Feature, Group, Table
+from coffea_irc.taggers.state import refuse_shadowed
 
-PARTICLE_PREFIXES = ("part", "pfcand", "pf")
-BEFORE_PUPPI = {"pt_log_nopuppi": "pt_log", "e_log_nopuppi": "e_log"}  # CMS takes these from before the weights
-APPLIED_WEIGHTS = ("momentumWeight", "puppiWeight")  # in order of preference
-ABSOLUTE = ("mask", "px", "py", "pz", "energy", "e", "pt")  # mean the same at any collider
+Given = str | Callable[..., Any]
+ByInput = Mapping[str, Any] | None
 
 
-def _short(variable: str) -> str:
-    prefix, _, rest = variable.partition("_")
-    return rest if prefix in PARTICLE_PREFIXES else ""
+class Cloud:
+    """How jets become the padded arrays of a point-cloud network.
 
-
-class CloudInputs(Inputs):
-    """Kinematic inputs are recomputed for every version of a jet; the user must account for each of the others.
+    Called on jets, it gives ``{input: array}``. A model gets those arrays by position, in the order of ``inputs``.
 
     Args:
-        groups: For each of the model's inputs, weaver's description.
-        features: Functions that give variables.
-        carry: Variables to take from the particles' fields or the jets' inputs.
+        inputs: For each of the model's inputs, a list of features, which gives ``(jets, length, features)``. A feature
+            is one of our names, a field of the particles, or a function of ``jets * var * Momentum4D`` with one value
+            per particle. One feature without a list gives ``(jets, length)``. An input whose functions all have one
+            value per jet has no ``length`` axis.
+        length: Slots for particles. A longer jet loses its last ones.
+        channels_first: Swap the last two axes, to ``(jets, features, length)``.
+        order: The feature by whose falling value the particles are sorted.
+        mean: Subtracted from an input's features. This and the next three map an input's name to one number, or to
+            one for each feature.
+        std: What they are then divided by.
+        clip: They are then cut to ``-clip`` and ``clip``.
+        pad: The value in empty slots; by default 0.
+        dtypes: For inputs that are not floats, such as ``{"mask": bool}``. Model files tell their own.
     """
 
+    classes: Sequence[str] = ()  # the names of the model's outputs, where its description has them
+    intrinsic: Collection[str] = ()
+
     def __init__(
-        self, groups: dict[str, Any], features: Mapping[str, Callable[..., Any]], carry: Collection[str]
+        self,
+        inputs: Mapping[str, Given | Sequence[Given]],
+        length: int,
+        *,
+        channels_first: bool = False,
+        order: Given = "pt",
+        mean: ByInput = None,
+        std: ByInput = None,
+        clip: ByInput = None,
+        pad: ByInput = None,
+        dtypes: ByInput = None,
     ) -> None:
-        self.groups, self.features, self.carry = groups, dict(features), sorted(carry)
-        variables = list(dict.fromkeys(v for group in groups.values() for v in group["var_names"]))
-        declared = {*self.features, *self.carry}
-        if unused := sorted(declared - set(variables)):
-            raise IRCError(f"the model has no input {', '.join(unused)}; it has {', '.join(variables)}")
-        # Models for lepton colliders, known by their polar angle, give the same names to other quantities.
-        known = ABSOLUTE if any("thetarel" in v for v in variables) else (*KINEMATIC, *BEFORE_PUPPI)
-        if missing := [v for v in variables if v not in declared and _short(v) not in known]:
-            raise IRCError(
-                f"the model needs the inputs {', '.join(missing)}, whose definitions are not known. "
-                "Give each a function, features={name: function}; or, if it is stored with the particles or belongs "
-                "to the whole jet, name it in carry=[name] (--carry)"
+        if not (isinstance(inputs, Mapping) and inputs):
+            raise IRCError(f'a cloud needs its inputs by name, as in {{"points": ["deta", "dphi"]}}, not {inputs!r}')
+        if not (isinstance(length, int | np.integer) and 0 < length <= 2 * MAX_CONSTITUENTS):
+            raise IRCError(f"length must be a whole number from 1 to {2 * MAX_CONSTITUENTS}, not {length!r}")
+        numbers = {"mean": mean or {}, "std": std or {}, "clip": clip or {}, "pad": pad or {}}
+        for option, value in (numbers | {"dtypes": dtypes or {}}).items():
+            if not isinstance(value, Mapping) or set(value) - set(inputs):
+                raise IRCError(f"{option} must map some of the inputs {list(inputs)} to values, not {value!r}")
+        rows = None if order == "pt" else partial(sources.by_falling, sources.feature(order).source)
+        self.groups: dict[str, Group] = {}
+        used = [order]
+        for name, given in inputs.items():
+            is_bare = isinstance(given, str) or callable(given)
+            listed: list[Any] = [given] if is_bare else list(given)  # type: ignore[arg-type]
+            features = _standardised(name, [*map(sources.feature, listed)], numbers)
+            dtype = (dtypes or {}).get(name)
+            self.groups[name] = Group(
+                features, int(length), int(length), channels_first, rows, is_bare, dtype and np.dtype(dtype).name
             )
-        self.columns = None if declared else APPLIED_WEIGHTS
-        self.code = [self.features[name] for name in sorted(self.features)]
-        self.per_particle = {name for name, group in groups.items() if any(map(_short, group["var_names"]))}
+            used += listed
+        self.code = [given for given in used if callable(given)]
+        self.named = sorted({given for given in used if isinstance(given, str)})
+        self.key: tuple[Any, ...] = ([[n, *g.key] for n, g in self.groups.items()], sources.feature(order).name)
 
-    def through(self, model: Model, versions: Iterator[Jets]) -> Array:
-        """``(versions, jets, outputs)``."""
-        seen: dict[str, Array] = {}  # below float32's resolution, versions of a jet are one and the same input
-        outputs, trimmer = [], None
-        for jets in versions:
-            feed = self.feed(jets)
-            trimmer = trimmer or Trimmer.checked(model, feed, jets.counts, self.per_particle)
-            keys = [digest_of(*(block[jet].tobytes() for block in feed.values())) for jet in range(len(jets))]
-            new = np.array([jet for jet, key in enumerate(keys) if key not in seen], np.int64)
-            if len(new):
-                seen.update(zip((keys[jet] for jet in new), trimmer(feed, new, jets.counts), strict=True))
-            outputs.append([seen[key] for key in keys])
-        return np.array(outputs)
+    @staticmethod
+    def from_weaver(
+        path: str | Path, *, features: Mapping[str, Callable[..., Any]] | None = None, carry: Collection[str] = ()
+    ) -> Cloud:
+        """The cloud that weaver's ``preprocess.json`` describes; the options are those of :func:`load_tagger`."""
+        from coffea_irc.taggers.inputs.weaver import WeaverCloud
 
-    def examples(self) -> Feed:
-        """For the reference jets, with ones for whatever does not follow from their momenta."""
+        return WeaverCloud(Path(path), features or {}, carry)
 
-        def made_up(jets: Jets, variable: str) -> tuple[Array, Array]:
-            return KINEMATIC.get(_short(variable), KINEMATIC["mask"])(jets), jets.counts
+    def __repr__(self) -> str:
+        return f"<Cloud of {', '.join(self.groups)}>"
 
-        return self.feed(reference_jets(Jets.none()), made_up)
+    def __call__(self, jets: Any, **inputs: Any) -> dict[str, Array]:
+        """Float32 arrays with a row for each jet, in one flat list. An empty jet is all padding."""
+        found = as_sample(jets, inputs=inputs, columns=self.columns).jets
+        filled = found.counts > 0
+        found = found if filled.all() else found.take(np.flatnonzero(filled))
+        try:
+            self.check(found)
+            tables = self.tables(found)
+        except IRCError as error:
+            raise IRCError(f"the cloud {error}") from None
+        rows = np.where(filled, np.cumsum(filled) - 1, -1)
+        return {name: table.padded(rows, table.group.length) for name, table in tables.items()}
 
-    def feed(self, jets: Jets, source: Callable[[Jets, str], tuple[Array, Array]] | None = None) -> Feed:
-        """``(jets, variables, length)`` for each input."""
-        feed = {}
-        for name, group in self.groups.items():
-            length = group.get("var_length") or group.get("max_length") or 1
-            feed[name] = np.empty((len(jets), len(group["var_names"]), length), np.float32)
-            for i, variable in enumerate(group["var_names"]):
-                info = group["var_infos"][variable]
-                values, counts = (source or self._values)(jets, variable)
-                feed[name][:, i] = _padded(_standardised(values, info), counts, length, info.get("pad", 0))
-        return feed
+    @property
+    def columns(self) -> Collection[str] | None:
+        """The particles' other fields that it may read; None is all."""
+        return None if self.code else self.named
 
-    def _values(self, jets: Jets, variable: str) -> tuple[Array, Array]:
-        """One variable, flat, and how many values each jet has."""
-        if variable in self.features:
-            given = self.features[variable](jets.copy().to_awkward(), **jets.inputs)
-            values, counts = _flat(ak.Array(given))
-            if len(counts) != len(jets) or (_short(variable) and not np.array_equal(counts, jets.counts)):
-                raise IRCError(f"has a function for {variable} that does not return one value for each particle")
-            return values, counts
-        if variable in self.carry and variable in jets.inputs:
-            if _short(variable) or "cand" in variable:
-                raise IRCError(
-                    f"gets {variable} from inputs, where no emission reaches it; "
-                    "make it a field of the particles, with ak.with_field"
-                )
-            return _flat(jets.inputs[variable])
-        if variable in self.carry:
-            return _field(jets, variable, (variable, _short(variable))), jets.counts
-        if _short(variable) in BEFORE_PUPPI:
-            weighted = KINEMATIC[BEFORE_PUPPI[_short(variable)]](jets)
-            return weighted - np.log(_field(jets, variable, APPLIED_WEIGHTS)), jets.counts
-        return KINEMATIC[_short(variable)](jets), jets.counts
+    def check(self, jets: Jets) -> None:
+        """Refuse real jets on which a feature could mean two things."""
+        refuse_shadowed(self.code, jets)
+        for name in self.named:
+            sources.refuse_namesake(name, jets)
+
+    def tables(self, jets: Jets, floats: str = "float32") -> dict[str, Table]:
+        """Each input's values before padding, for non-empty jets."""
+        known: dict[Any, Any] = {}
+        return {name: group.table(name, jets, floats, known) for name, group in self.groups.items()}
 
 
-def _field(jets: Jets, variable: str, names: tuple[str, ...]) -> Array:
-    for name in names:
-        if name in jets.fields:
-            return jets.fields[name].astype(np.float64)
-    raise IRCError(
-        f"needs {variable}, which cannot be made from the particles' fields {list(jets.fields)}; "
-        f"give it a function, features={{{variable!r}: ...}}, or if it belongs to the whole jet pass it in inputs="
+def _standardised(name: str, features: list[Feature], numbers: Mapping[str, Mapping[str, Any]]) -> tuple[Feature, ...]:
+    if not features:
+        raise IRCError(f"the input {name!r} has no feature; give it one or leave it out")
+    columns = []
+    for option, default in (("mean", 0), ("std", 1), ("clip", np.inf), ("pad", 0)):
+        values = np.ravel(np.asarray(numbers[option].get(name, default), np.float64))
+        must_be_positive = option in ("std", "clip")
+        if len(values) not in (1, len(features)) or np.isnan(values).any() or (must_be_positive and values.min() <= 0):
+            raise IRCError(
+                f"{option} of {name!r} must be one {'positive ' * must_be_positive}number, "
+                f"or one for each of its {len(features)} features, not {values.tolist()}"
+            )
+        columns.append(np.broadcast_to(values, len(features)).tolist())
+    return tuple(
+        replace(feature, centre=mean, factor=1 / std, low=-clip, high=clip, pad=pad)
+        for feature, mean, std, clip, pad in zip(features, *columns, strict=True)
     )
-
-
-def _flat(given: ak.Array) -> tuple[Array, Array]:
-    counts = ak.to_numpy(ak.num(given)) if given.ndim > 1 else np.ones(len(given), np.int64)
-    return ak.to_numpy(ak.flatten(given, axis=None)).astype(np.float64), counts
-
-
-def _standardised(values: Array, info: dict[str, Any]) -> Array:
-    values = np.where(np.isfinite(values), values, info.get("replace_inf_value", 0))
-    values = (values - (info.get("median") or 0)) * info.get("norm_factor", 1)
-    return values.clip(info.get("lower_bound", -np.inf), info.get("upper_bound", np.inf))
-
-
-def _padded(values: Array, counts: Array, length: int, pad: float) -> Array:
-    kept = np.minimum(counts, length)
-    padded = np.full((len(counts), length), pad, np.float32)
-    padded[np.arange(length) < kept[:, None]] = values[ranges(np.cumsum(counts) - counts, kept)]
-    return padded

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import astuple
 from itertools import chain
 from typing import Any
 
@@ -13,14 +12,19 @@ import numpy as np
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets
-from coffea_irc.core.particles import COORDINATES, STORED
 from coffea_irc.taggers.composed import Composed, Inputs, Model
 from coffea_irc.taggers.reference import reference_jets
 from coffea_irc.taggers.rule import Choice, Classes, Rule, are_classes
-from coffea_irc.taggers.state import State
+from coffea_irc.taggers.state import refuse_shadowed
 
 BATCH = 10_000
 ENOUGH_ROWS = 8  # to tell class probabilities from an ensemble's scores
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    """Of a function, or of an object's class."""
+    named = getattr(function, "func", function)  # of a functools.partial
+    return getattr(named, "__name__", type(named).__name__)
 
 
 class WholeJets(Inputs):
@@ -44,8 +48,16 @@ class Function(Model):
 
     def __call__(self, batch: Jets) -> Array:
         """What it returns, checked."""
-        self._refuse_shadowed(batch)
-        returned = self.code[0](batch.copy().to_awkward(), **batch.inputs)
+        refuse_shadowed(self.code, batch)
+        try:
+            returned = self.code[0](batch.copy().to_awkward(), **batch.inputs)
+        except Exception as error:
+            if not hasattr(self.code[0], "training") and not hasattr(self.code[0], "layers"):
+                raise
+            raise IRCError(
+                f"failed on an awkward array of jets ({type(error).__name__}: {str(error)[:200]}); "
+                "if it takes padded arrays, describe them with cloud=irc.Cloud(...) (--cloud)"
+            ) from None
         try:
             plain = ak.to_numpy(returned) if isinstance(returned, ak.Array) else returned
             outputs = np.ma.filled(np.ma.array(plain, np.float64, copy=True), np.nan)
@@ -56,15 +68,6 @@ class Function(Model):
         if outputs.ndim not in (1, 2) or len(outputs) != len(batch) or not outputs.size:
             raise IRCError(f"returned the shape {outputs.shape} for {len(batch)} jets; return (n,) or (n, members)")
         return outputs.reshape(len(batch), -1)
-
-    def _refuse_shadowed(self, jets: Jets) -> None:
-        """``jets.z`` is the vector's coordinate, even where the user has stored something else under that name."""
-        renamed = {name.removeprefix(STORED) for name in jets.fields if name.startswith(STORED)} & COORDINATES
-        if renamed and (named := sorted(renamed & State.of(self.code).names)):
-            raise IRCError(
-                f"reads {named[0]}, which is a coordinate of the momentum and not the field that is stored under that "
-                f"name; read jets.{STORED}{named[0]} for the field, or remove the field"
-            )
 
 
 class FunctionTagger(Composed):
@@ -82,14 +85,13 @@ class FunctionTagger(Composed):
         outputs: str | None = None,
     ) -> None:
         self.choice = Choice(signal, background, logits, outputs)
-        named = getattr(function, "func", function)  # of a functools.partial
-        name = getattr(named, "__name__", type(named).__name__)
-        super().__init__(name, WholeJets(), Function(function), Rule(logits=logits, classes=self.choice.named()), None)
+        rule = Rule(logits=logits, classes=self.choice.named())
+        super().__init__(name_of(function), WholeJets(), Function(function), rule, None)
         self.settled = signal is None and not logits
         if signal is None and background is not None:
             raise IRCError("background= needs signal= (--signal)")
         if not self.settled:
-            self.options = repr(astuple(self.choice))
+            self.options = repr((signal, background, logits, outputs))
 
     def _score(self, versions: Iterator[Jets]) -> Array:
         first = next(versions)

@@ -1,14 +1,18 @@
-"""Keras files and SavedModels that take one image."""
+"""Keras models, as objects or files, and SavedModels: on a cloud, or on one image."""
 
 from __future__ import annotations
 
-import math
-import re
+import sys
 import tempfile
-from dataclasses import asdict
-from itertools import chain
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import cloudpickle
+import numpy as np
 
 from coffea_irc.core.errors import IRCError, reading
 from coffea_irc.core.imaging import Images, render
@@ -16,109 +20,140 @@ from coffea_irc.core.jets import Array, Jets
 from coffea_irc.core.provenance import digest_of
 from coffea_irc.core.settings import PAPER_IMAGING, Imaging
 from coffea_irc.taggers.composed import Composed, Model
-from coffea_irc.taggers.engines import devices
+from coffea_irc.taggers.engines import dense, devices, keras_graphs
 from coffea_irc.taggers.engines.cache import per_process
-from coffea_irc.taggers.engines.dense import DenseEngine
+from coffea_irc.taggers.engines.keras_graphs import Graph
 from coffea_irc.taggers.inputs.image import ImageInputs
 from coffea_irc.taggers.models import ensemble
+from coffea_irc.taggers.models.arrays import ArrayModel, Feed, bound
 from coffea_irc.taggers.models.network import Network
+from coffea_irc.taggers.models.points import CloudTagger
+from coffea_irc.taggers.options import accepted, options_of
 from coffea_irc.taggers.reference import reference_jets
 from coffea_irc.taggers.rule import Choice, Classes
-
-SIDE_EFFECTS = re.compile("PyFunc|Write|ReadFile|MatchingFiles|Dataset|Print|Debug|Rpc|ImmutableConst")
-# Keras 2 saved these arguments, which had no effect on these layers, and Keras 3 refuses them.
-KERNEL = ("kernel_initializer", "kernel_regularizer", "kernel_constraint")
-OBSOLETE = {
-    "DepthwiseConv2D": ("groups", *KERNEL),
-    "SeparableConv2D": ("groups", *KERNEL),
-    "Conv2DTranspose": ("groups",),
-}
+from coffea_irc.taggers.state import is_library, methods_of
 
 
-class KerasModel(Model):
-    """The model's files, from which each worker loads it."""
+class KerasModel(ArrayModel):
+    """What objects and files share."""
 
-    def __init__(self, path: Path, imaging: Imaging) -> None:
-        files = sorted(f for f in path.rglob("*") if f.is_file()) if path.is_dir() else [path]
-        self.files = {str(file.relative_to(path.parent)): file.read_bytes() for file in files}
-        self.entry, self.pixels = path.name, imaging.pixels
-        self.key = digest_of(*self.files.values(), asdict(imaging))
+    def __init__(self) -> None:
+        slots = self.graph.slots
+        declared = next((slot.shape[0] for slot in slots if slot.shape and slot.shape[0]), None)
+        self.fixed, self.batch = declared is not None, declared or dense.BATCH[devices.device()]
+        self.floats = "float64" if any(slot.dtype == "float64" for slot in slots) else "float32"
+        self.trims = self.graph.backend != "jax"
+
+    @property
+    @abstractmethod
+    def graph(self) -> Graph:
+        """It is built in each process."""
 
     @property
     def device(self) -> str:
         """Where it runs in this process."""
-        backend = "tensorflow" if len(self.files) > 1 else devices.keras().backend.backend()
-        return devices.described("TensorFlow") if backend == "tensorflow" else f"Keras on {backend}"
+        return (
+            devices.described("TensorFlow") if self.graph.backend == "tensorflow" else f"Keras on {self.graph.backend}"
+        )
 
-    def __call__(self, batch: Images) -> Array:
-        """Its one output."""
-        return per_process(self.key, self._build)(batch)
+    def run(self, feed: Feed) -> Any:
+        """All of its outputs."""
+        graph = self.graph
+        return graph.run(*(bound(graph.slots, feed, ordered=graph.ordered) if graph.slots else feed.values()))
 
-    def _build(self) -> DenseEngine:
+    def ends_linear(self, feed: Feed) -> bool:
+        """Read from its layers."""
+        return self.graph.ends_linear
+
+
+def is_model(source: Any) -> bool:
+    """Whether this is a ``keras.Model``."""
+    return "keras" in sys.modules and isinstance(source, sys.modules["keras"].Model)
+
+
+class KerasObject(KerasModel):
+    """The user's own model, not a copy."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        super().__init__()
+
+    @cached_property
+    def graph(self) -> Graph:
+        """It is built in each process."""
+        return keras_graphs.of_model(self.model)
+
+    @property
+    def code(self) -> Sequence[Callable[..., Any]]:  # type: ignore[override]
+        """The methods of the user's own layers."""
+        return [KerasModel.run, *methods_of(self._layers())]
+
+    @property
+    def key(self) -> str:  # type: ignore[override]
+        """Of its weights and the kinds of its layers."""
+        kinds = [type(layer).__name__ for layer in self._layers()]
+        return digest_of(kinds, *(np.asarray(weights).tobytes() for weights in self.model.get_weights()))
+
+    def _layers(self) -> list[Any]:
+        layers = [self.model]
+        for layer in layers:
+            layers += getattr(layer, "layers", [])
+        return layers
+
+    def __getstate__(self) -> dict[str, Any]:
+        """On its way to a worker. Keras rebuilds a model by its classes' names, so the user's classes go with it."""
+        kinds = {type(layer) for layer in self._layers()}
+        own = {k.__name__: k for k in kinds if not is_library(getattr(sys.modules.get(k.__module__), "__file__", None))}
+        return {k: v for k, v in vars(self).items() if k != "graph"} | {"model": (own, cloudpickle.dumps(self.model))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        own, model = state["model"]
+        with devices.keras().saving.custom_object_scope(own):
+            vars(self).update(state, model=cloudpickle.loads(model))
+
+
+class KerasFile(KerasModel):
+    """The model's files, from which each worker loads it."""
+
+    def __init__(self, path: Path, signature: str | None) -> None:
+        files = sorted(f for f in path.rglob("*") if f.is_file()) if path.is_dir() else [path]
+        self.files = {str(file.relative_to(path.parent)): file.read_bytes() for file in files}
+        self.entry, self.signature, self.is_traced = path.name, signature, path.is_dir()
+        self.key = digest_of(*self.files.values(), signature)
+        super().__init__()
+
+    @property
+    def graph(self) -> Graph:
+        """It is built in each process."""
+        return per_process(self.key, self._build)
+
+    def _build(self) -> Graph:
         with tempfile.TemporaryDirectory() as folder:
             for name, content in self.files.items():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(content)
             path = Path(folder, self.entry)
-            return self._saved_model(path) if path.is_dir() else self._keras_file(path)
-
-    def _saved_model(self, folder: Path) -> DenseEngine:
-        tf = devices.tensorflow()
-        _refuse_programs(folder)
-        model = tf.saved_model.load(folder)
-        specs = list(model.signatures["serving_default"].structured_input_signature[1].values())
-
-        def run(x: Any) -> Any:
-            return _only(tf.nest.flatten(model.signatures["serving_default"](x)))
-
-        return DenseEngine(run, self._shape(specs), specs[0].dtype.name).compiled()
-
-    def _keras_file(self, path: Path) -> DenseEngine:
-        keras, model = devices.keras(), _load(path)
-        shape, dtype = self._shape(model.inputs), model.inputs[0].dtype
-        if keras.backend.backend() != "tensorflow":
-            return DenseEngine(lambda x: _only(keras.tree.flatten(model.predict_on_batch(x))), shape, dtype)
-        return DenseEngine(lambda x: _only(keras.tree.flatten(model(x, training=False))), shape, dtype).compiled()
-
-    def _shape(self, specs: list[Any]) -> tuple[Any, ...]:
-        shape = tuple(specs[0].shape)
-        if len(specs) != 1 or None in shape[1:] or math.prod(shape[1:]) != self.pixels**2:
-            raise IRCError(
-                f"the model takes {[tuple(spec.shape) for spec in specs]}, not one image of {self.pixels} x "
-                f"{self.pixels}; pass imaging=irc.Imaging(pixels, pitch) (--pixels, --pitch), or wrap it in a function"
-            )
-        return shape
+            if path.is_dir():
+                return keras_graphs.of_saved_model(path, self.signature)
+            return keras_graphs.of_model(keras_graphs.load_file(path))
 
 
-def _only(outputs: list[Any]) -> Any:
-    if len(outputs) != 1:
-        raise IRCError(f"the model has {len(outputs)} outputs; wrap it in a function that returns the score")
-    return outputs[0]
+@dataclass
+class OnImages(Model):
+    """A model whose one input is the image."""
 
+    model: KerasModel
 
-def _refuse_programs(folder: Path) -> None:
-    """A SavedModel is a graph of any operations. One that scores images needs none that call Python or touch files."""
-    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+    @property
+    def device(self) -> str:
+        """Where it runs in this process."""
+        return self.model.device
 
-    for meta in SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs:
-        for node in chain(meta.graph_def.node, *(function.node_def for function in meta.graph_def.library.function)):
-            if SIDE_EFFECTS.search(node.op):
-                raise IRCError(
-                    f"the model uses the operation {node.op}; if you trust it, load it in a function instead"
-                )
-
-
-def _load(path: Path) -> Any:
-    keras = devices.keras()
-
-    def lenient(name: str) -> type:
-        def from_config(cls: type, config: dict[str, Any]) -> Any:
-            return getattr(keras.layers, name)(**{k: v for k, v in config.items() if k not in OBSOLETE[name]})
-
-        return type(name, (getattr(keras.layers, name),), {"from_config": classmethod(from_config)})
-
-    older = {} if path.suffix == ".keras" else {name: lenient(name) for name in OBSOLETE}
-    return keras.saving.load_model(path, older, compile=False, safe_mode=True)  # refuses Lambda layers' code
+    def __call__(self, batch: Images) -> Array:
+        """Its output."""
+        (slot,) = self.model.graph.slots
+        shape = (self.model.batch if self.model.fixed else None, *slot.shape[1:])
+        return dense.DenseEngine(lambda images: self.model({slot.name: images}), shape, self.model.floats)(batch)
 
 
 def recognises(path: Path) -> bool:
@@ -126,7 +161,7 @@ def recognises(path: Path) -> bool:
     return (path / "saved_model.pb").exists() or path.suffix in (".keras", ".h5", ".hdf5")
 
 
-def load(
+def _on_images(
     path: Path,
     *,
     imaging: Imaging = PAPER_IMAGING,
@@ -134,13 +169,15 @@ def load(
     background: Classes = None,
     logits: bool = False,
     outputs: str | None = None,
+    output: str | int | None = None,
     engine: str = "auto",
+    signature: str | None = None,
 ) -> Composed:
-    """Its tagger; as a :class:`Network`, if the sparse engine can run it."""
-    choice = Choice(signal, background, logits, outputs)
+    """As a :class:`Network`, if the sparse engine can run it."""
+    choice = Choice(signal, background, logits, outputs, output)
     if path.is_file() and engine != "tensorflow":
         with reading(path):
-            network = Network.from_keras(devices.keras(), _load(path), imaging)
+            network = Network.from_keras(devices.keras(), keras_graphs.load_file(path), imaging)
         if network is not None and network.suits_sparse_engine:
             tagger = ensemble.tagger_of(path.stem, network, engine=engine, logits=logits)
             tagger.classes = choice.named()
@@ -148,8 +185,34 @@ def load(
     if engine not in ("auto", "tensorflow"):
         raise IRCError(f"{path} cannot run on the engine {engine!r}; use 'auto' or 'tensorflow'")
     with reading(path):
-        model = KerasModel(path, imaging)
-        rule = choice.rule(model(render(reference_jets(Jets.none()), imaging)))
-    tagger = Composed(path.stem, ImageInputs(imaging), model, rule, digest_of(model.key, rule.key))
+        model = KerasFile(path, signature)
+        slots = model.graph.slots
+        if [slot.size for slot in slots] != [imaging.pixels**2]:
+            raise IRCError(
+                f"the model takes {[slot.shape for slot in slots]}, not one image of {imaging.pixels} x "
+                f"{imaging.pixels}; pass cloud=irc.Cloud(...) (--cloud) for padded particles, "
+                "or imaging=irc.Imaging(pixels, pitch) (--pixels, --pitch)"
+            )
+        feed = {slots[0].name: render(reference_jets(Jets.none()), imaging).dense().reshape(-1, *slots[0].shape[1:])}
+        model.fit_batch(feed)
+        examples = model.outputs(feed)
+        model.output = choice.among(examples)
+        rule = choice.rule(examples[model.output])
+    chosen = [signature, model.output] if signature or len(examples) > 1 else []
+    digest = digest_of(digest_of(*model.files.values(), asdict(imaging)), rule.key, *chosen)
+    tagger = Composed(path.stem, ImageInputs(imaging), OnImages(model), rule, digest)
     tagger.imaging = imaging
     return tagger
+
+
+@options_of(_on_images, CloudTagger)
+def load(path: Path, **options: Any) -> Composed:
+    """Its tagger: on a cloud if one is given, else on images."""
+    on_cloud = options.get("cloud") is not None or options.get("preprocess")
+    if unknown := set(options) - accepted(CloudTagger if on_cloud else _on_images) - {"signature"}:
+        raise IRCError(f"{path} does not take {', '.join(sorted(unknown))} with{'' if on_cloud else 'out'} a cloud")
+    if not on_cloud:
+        return _on_images(path, **options)
+    with reading(path):
+        model = KerasFile(path, options.pop("signature", None))
+    return CloudTagger(path.stem, model, **options)

@@ -1,64 +1,66 @@
-"""Point-cloud networks exported by weaver: an ONNX file, and the ``preprocess.json`` beside it."""
+"""ONNX files, with a cloud or with weaver's ``preprocess.json`` beside them."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from coffea_irc.core import machine
 from coffea_irc.core.errors import IRCError, reading, require
-from coffea_irc.core.jets import Array
 from coffea_irc.core.provenance import digest_of
-from coffea_irc.taggers.composed import Composed, Model
-from coffea_irc.taggers.engines.batching import in_batches
 from coffea_irc.taggers.engines.cache import per_process
-from coffea_irc.taggers.inputs.cloud import CloudInputs
-from coffea_irc.taggers.inputs.trimming import Feed, agree
-from coffea_irc.taggers.rule import Choice, Classes
+from coffea_irc.taggers.models.arrays import ArrayModel, Feed, Slot, bound
+from coffea_irc.taggers.models.points import CloudTagger
+from coffea_irc.taggers.options import options_of
 
-BATCH = 8  # graph networks are fastest on a CPU while their activations fit the cache
+CUDA = "CUDAExecutionProvider"
+BATCH = {"CPU": 8, "GPU": 256}  # graph networks are fastest on a CPU while their activations fit the cache
+RESHAPING = ("Identity", "Squeeze", "Reshape", "Flatten", "Cast", "Add")  # Add, as the bias after a MatMul
 
 
-class OnnxModel(Model):
+class OnnxModel(ArrayModel):
     """The graph with its side files read in, so that nothing depends on where it is run."""
 
-    def __init__(self, path: Path, examples: Feed) -> None:
+    is_traced = True
+
+    def __init__(self, path: Path) -> None:
         onnx = require("onnx", "onnx")
         model = onnx.load(path)
         self.content = model.SerializeToString()
         self.key = digest_of(self.content)
         types = {x.name: x.type.tensor_type.elem_type for x in model.graph.input}
-        needed = self._session().get_inputs()
-        self.dtypes = {x.name: onnx.helper.tensor_dtype_to_np_dtype(types[x.name]) for x in needed}
-        if missing := [name for name in self.dtypes if name not in examples]:
-            raise IRCError(f"the model takes {', '.join(missing)}, which its preprocess.json does not describe")
-        self.fixed = isinstance(needed[0].shape[0], int)
-        self.batch = needed[0].shape[0] if self.fixed else 1
-        self.examples = self(examples)
-        if not self.fixed:
-            # A graph traced on one jet may declare any batch, and then fail or mix the jets of a larger one.
-            with suppress(Exception):
-                self.batch = BATCH if agree(self._run(examples), self.examples) else 1
+        self.slots = [
+            Slot(
+                x.name,
+                tuple(size if isinstance(size, int) and size > 0 else None for size in x.shape),
+                onnx.helper.tensor_dtype_to_np_dtype(types[x.name]).name,
+            )
+            for x in self._session().get_inputs()
+        ]
+        self.names = [x.name for x in self._session().get_outputs()]
+        makers = {name: node for node in model.graph.node for name in node.output}
+        self.linear = [name for name in self.names if _is_linear(name, makers)]
+        declared = next((slot.shape[0] for slot in self.slots if slot.shape and slot.shape[0]), None)
+        self.fixed, self.batch = declared is not None, declared or BATCH[self._processor]
+        self.floats = "float64" if any(slot.dtype == "float64" for slot in self.slots) else "float32"
 
     @property
     def device(self) -> str:
         """Where it runs in this process."""
-        return "CPU (onnxruntime)"
+        return f"{self._processor} (onnxruntime)"
 
-    def __call__(self, batch: Feed) -> Array:
-        """Its first output."""
+    @property
+    def _processor(self) -> str:
+        return "GPU" if CUDA in self._session().get_providers() else "CPU"
 
-        def run(*arrays: Array) -> Array:
-            return self._run(dict(zip(batch, arrays, strict=True)))
+    def run(self, feed: Feed) -> Any:
+        """All of its outputs."""
+        arrays = {slot.name: array for slot, array in zip(self.slots, bound(self.slots, feed), strict=True)}
+        return dict(zip(self.names, self._session().run(None, arrays), strict=True))
 
-        return in_batches(run, list(batch.values()), self.batch, fixed=self.fixed)
-
-    def _run(self, feed: Feed) -> Array:
-        typed = {name: feed[name].astype(dtype, copy=False) for name, dtype in self.dtypes.items()}
-        return self._session().run(None, typed)[0].reshape(len(feed[next(iter(typed))]), -1)
+    def ends_linear(self, feed: Feed) -> bool:
+        """Read from the graph."""
+        return self.output in self.linear
 
     def _session(self) -> Any:
         def build() -> Any:
@@ -66,9 +68,18 @@ class OnnxModel(Model):
             options = runtime.SessionOptions()
             options.intra_op_num_threads = machine.threads()
             options.log_severity_level = 4
-            return runtime.InferenceSession(self.content, options, providers=["CPUExecutionProvider"])
+            # TF32 keeps three digits. Here it is a setting of this one session.
+            gpu = [(CUDA, {"use_tf32": 0})] if CUDA in runtime.get_available_providers() else []
+            return runtime.InferenceSession(self.content, options, providers=[*gpu, "CPUExecutionProvider"])
 
         return per_process(self.key, build)
+
+
+def _is_linear(name: str, makers: dict[str, Any]) -> bool:
+    node = makers.get(name)
+    if node is not None and node.op_type in RESHAPING:
+        return _is_linear(next((x for x in node.input if x in makers), ""), makers)
+    return node is not None and node.op_type in ("Gemm", "MatMul")
 
 
 def recognises(path: Path) -> bool:
@@ -76,30 +87,17 @@ def recognises(path: Path) -> bool:
     return len(list(path.glob("*.onnx"))) == 1 if path.is_dir() else path.suffix == ".onnx"
 
 
-def load(
-    path: Path,
-    *,
-    signal: Classes = None,
-    background: Classes = None,
-    logits: bool = False,
-    outputs: str | None = None,
-    features: Mapping[str, Callable[..., Any]] | None = None,
-    carry: Collection[str] = (),
-    preprocess: str | Path | None = None,
-) -> Composed:
+@options_of(CloudTagger)
+def load(path: Path, **options: Any) -> CloudTagger:
     """The tagger of such a file or folder."""
     path = next(path.glob("*.onnx")) if path.is_dir() else path
-    preprocess = Path(preprocess or path.with_name("preprocess.json"))
-    if not preprocess.exists():
-        raise IRCError(f"{preprocess} is missing; put weaver's preprocess.json beside the model, or pass preprocess=")
-    with reading(preprocess):
-        config = json.loads(preprocess.read_bytes())
-        groups = {name: config[name] for name in config["input_names"]}
-        inputs = CloudInputs(groups, features or {}, [carry] if isinstance(carry, str) else carry)
+    if options.get("cloud") is None:
+        preprocess = options["preprocess"] = Path(options.get("preprocess") or path.with_name("preprocess.json"))
+        if not preprocess.exists():
+            raise IRCError(
+                f"{preprocess} is missing, so nothing says what {path.name} takes; pass cloud=irc.Cloud(...) "
+                "(--cloud), or put weaver's file beside the model, or pass preprocess="
+            )
     with reading(path):
-        model = OnnxModel(path, inputs.examples())
-    rule = Choice(signal, background, logits, outputs).rule(model.examples, config.get("output_names", ()))
-    name = path.resolve().parent.name if path.stem == "model" else path.stem
-    return Composed(
-        name, inputs, model, rule, digest_of(model.key, groups, inputs.carry, sorted(inputs.features), rule.key)
-    )
+        model = OnnxModel(path)
+    return CloudTagger(path.resolve().parent.name if path.stem == "model" else path.stem, model, **options)

@@ -1,0 +1,82 @@
+"""Train a particle flow network twice, plainly and to ignore extra radiation, and compare the two.
+
+python robust_pfn.py                  # a demonstration on the bundled jets
+python robust_pfn.py train/ test/     # on your own labelled files
+"""
+
+import sys
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import nn
+
+import coffea_irc as irc
+
+WEIGHT = 1.0  # of the penalty: the largest that leaves the AUC on validation jets as it was
+EPOCHS, WARM_UP, BATCH = 10, 2, 128  # an untrained network would meet the penalty by learning nothing
+
+cloud = irc.Cloud(
+    {"features": ["delta_eta", "delta_phi", "z", "logz"], "mask": ["mask"]},
+    length=128,
+    mean={"features": [0, 0, 0, -6]},
+    std={"features": [0.2, 0.2, 0.02, 2]},
+)
+
+
+def mlp(*sizes):
+    return nn.Sequential(*(layer for a, b in pairwise(sizes) for layer in (nn.Linear(a, b), nn.ReLU())))
+
+
+class PFN(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.particle = mlp(4, 100, 100, 256)
+        self.jet = nn.Sequential(mlp(256, 100, 100, 100), nn.Linear(100, 1))
+
+    def forward(self, features, mask):
+        return self.jet((self.particle(features) * mask).sum(dim=1) / 10)[:, 0]
+
+
+def logits(model, jets):
+    return model(*map(torch.from_numpy, cloud(jets).values()))
+
+
+def train(table, weight, seed=0):
+    torch.manual_seed(seed)
+    model, steps = PFN(), len(table) // BATCH
+    optimiser = torch.optim.Adam(model.parameters())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=EPOCHS * steps)
+    labels = torch.tensor(table.label.to_numpy(), dtype=torch.float32)
+    for epoch in range(EPOCHS):
+        for rows in torch.randperm(len(table))[: steps * BATCH].reshape(steps, BATCH):
+            jets = table.constituents[rows.numpy()]
+            before = logits(model, jets)
+            loss = nn.functional.binary_cross_entropy_with_logits(before, labels[rows])
+            if weight and epoch >= WARM_UP:
+                # In units of the logits' spread, as a rank is. Otherwise the network would just shrink them all.
+                change = logits(model, irc.augment(jets, seed=epoch)) - before
+                loss = loss + weight * change.abs().mean() / before.std()
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+    return model
+
+
+def measure(model, table):
+    """The AUC, and the rank shift under each of the probe's emissions."""
+    tagger = irc.load_tagger(model, cloud=cloud)
+    sensitivity = irc.probe(
+        table[np.linspace(0, len(table) - 1, min(len(table), 4000), dtype=int)], tagger
+    ).sensitivity()
+    return irc.tag(table, tagger).summary()["auc"], {name: found["rank_shift"] for name, found in sensitivity.items()}
+
+
+if __name__ == "__main__":
+    bundled = irc.example_jets()
+    training, test = map(irc.read, sys.argv[1:]) if sys.argv[1:] else (bundled[:1400], bundled[1400:])
+    for weight in (0, WEIGHT):
+        auc, shifts = measure(train(training, weight), test)
+        print(f"weight {weight}: AUC {auc['value']:.4f} +- {auc['error']:.4f}; rank shifts", end="")
+        print(*(f" {shift['value']:.2%} ({name})" for name, shift in shifts.items()))
