@@ -7,6 +7,7 @@ python robust_pfn.py train/ test/     # on your own labelled files
 import sys
 from itertools import pairwise
 
+import awkward as ak
 import numpy as np
 import torch
 from torch import nn
@@ -16,11 +17,18 @@ import coffea_irc as irc
 WEIGHT = 1.0  # of the penalty: the largest that leaves the AUC on validation jets as it was
 EPOCHS, WARM_UP, BATCH = 10, 2, 128  # an untrained network would meet the penalty by learning nothing
 
+
+def times_z(angle):
+    return lambda jets: angle(jets, ak.sum(jets, axis=1)) * jets.pt / ak.sum(jets.pt, axis=1)
+
+
+# The first three inputs are linear in z, and so are ReLU layers without biases: the network has a way to be safe.
+linear = ["z", times_z(lambda p, axis: p.deltaeta(axis)), times_z(lambda p, axis: p.deltaphi(axis))]
 cloud = irc.Cloud(
-    {"features": ["delta_eta", "delta_phi", "z", "logz"], "mask": ["mask"]},
+    {"features": [*linear, "logz", "delta_eta", "delta_phi"], "mask": ["mask"]},
     length=128,
-    mean={"features": [0, 0, 0, -6]},
-    std={"features": [0.2, 0.2, 0.02, 2]},
+    mean={"features": [0, 0, 0, -6, 0, 0]},
+    std={"features": [0.02, 0.003, 0.003, 2, 0.3, 0.3]},
 )
 
 
@@ -31,7 +39,7 @@ def mlp(*sizes):
 class PFN(nn.Module):
     def __init__(self):
         super().__init__()
-        self.particle = mlp(4, 100, 100, 256)
+        self.particle = mlp(6, 100, 100, 256)
         self.jet = nn.Sequential(mlp(256, 100, 100, 100), nn.Linear(100, 1))
 
     def forward(self, features, mask):
@@ -40,6 +48,13 @@ class PFN(nn.Module):
 
 def logits(model, jets):
     return model(*map(torch.from_numpy, cloud(jets).values()))
+
+
+def rank_shift(before, after):
+    """The mean move of a jet's percentile in its batch, made smooth. Shrinking or saturating logits is no help."""
+    width = 0.1 * before.std()
+    ranks = [torch.sigmoid((x[:, None] - before) / width).mean(dim=1) for x in (before, after)]
+    return (ranks[1] - ranks[0]).abs().mean()
 
 
 def train(table, weight, seed=0):
@@ -54,9 +69,7 @@ def train(table, weight, seed=0):
             before = logits(model, jets)
             loss = nn.functional.binary_cross_entropy_with_logits(before, labels[rows])
             if weight and epoch >= WARM_UP:
-                # In units of the logits' spread, as a rank is. Otherwise the network would just shrink them all.
-                change = logits(model, irc.augment(jets, seed=epoch)) - before
-                loss = loss + weight * change.abs().mean() / before.std()
+                loss = loss + weight * rank_shift(before, logits(model, irc.augment(jets, seed=epoch)))
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()

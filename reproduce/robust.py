@@ -22,7 +22,7 @@ from coffea_irc.samples.splits import cached
 top, qcd = (irc.read(folder) for folder in cached("top-test", "qcd-test"))
 pairs = irc.merge_gluon(irc.example_jets("partons", 30_000))
 jets = as_jets(np.concatenate([top.constituents[:5000], qcd.constituents[:5000]]))
-split = Split(0.05)(Emitter(jets, jet_keys(jets, 0))).to_awkward()
+split = Split(0.05).emit(Emitter(jets, jet_keys(jets, 0))).to_awkward()
 SHIFTS = ["partons, pt_rel < 5 GeV", "partons, delta_r < 0.1", "particles, split at 0.05"]
 
 

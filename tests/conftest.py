@@ -7,6 +7,7 @@ import matplotlib as mpl
 import pytest
 
 import coffea_irc as irc
+from coffea_irc.report.figures import Pictures
 
 mpl.use("Agg")
 
@@ -50,4 +51,4 @@ def command(tmp_path):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a small run's time."""
-    monkeypatch.setattr("coffea_irc.report.figures.draw", lambda *_: [])
+    monkeypatch.setattr("coffea_irc.report.figures.draw", lambda *_: Pictures([], []))

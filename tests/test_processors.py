@@ -74,3 +74,25 @@ def test_skipbadfiles_does_not_swallow_the_taggers_error(fileset):
 
     with pytest.raises(Exception, match=r"weights\.bin"):
         runner(skipbadfiles=True)(fileset, irc.TagProcessor(needs_a_file))
+
+
+def test_shift_and_scores_under_dask_awkward(fileset):
+    pytest.importorskip("dask_awkward")
+    import dask
+    from coffea.analysis_tools import Weights
+
+    def analyse(events):
+        weights, pt = Weights(None if hasattr(events, "dask") else len(events)), events.FatJet.pt
+        weights.add("gen", events.genWeight, events.genWeight * pt[:, 0], events.genWeight / pt[:, 0])
+        options = {"weights": weights, "by": {"pt": pt, "era": "B"}, "bins": {"pt": [0, 600, 2000]}}
+        jets = irc.constituents(events, "FatJet")
+        stored = irc.shift(events.FatJet, events.FatJet.mass, working_points={"sliding": pt / 4}, **options)
+        return irc.shift(jets, toys.spread, **options), stored, irc.scores(jets, toys.spread)
+
+    (file,) = fileset["one"]["files"]
+    lazy = NanoEventsFactory.from_root({file: {"object_path": "Events", "steps": [[0, 15], [15, 40]]}}, mode="dask")
+    *found, scores = dask.compute(*analyse(lazy.events()), scheduler="synchronous")
+    *expected, same = analyse(NanoEventsFactory.from_root({file: "Events"}, mode="eager").events())
+    for a, b in zip(found, expected, strict=True):
+        toys.assert_close(a.summary(), b.summary())
+    assert scores.tolist() == same.tolist()

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from coffea.processor import ProcessorABC
 
 from coffea_irc.core.errors import IRCError
+from coffea_irc.core.sample import STORED
 from coffea_irc.formats import parquet
 from coffea_irc.formats.events import branches_for, collection_in, find_jets
 from coffea_irc.formats.partons import PARTONS
 from coffea_irc.formats.request import Request
 from coffea_irc.formats.rows import partition_columns
 from coffea_irc.measure.api import Origin, measure
-from coffea_irc.measure.closure import STORED
 from coffea_irc.measure.measurement import ByClass, Measurement
 from coffea_irc.measure.probe.settings import Probe
+from coffea_irc.measure.shift import arguments
+from coffea_irc.measure.shift.settings import Shift, shifted
 from coffea_irc.measure.study.settings import Study
 from coffea_irc.measure.tag.settings import Tag
 from coffea_irc.taggers.loading import load_tagger
+from coffea_irc.taggers.stored import StoredScores
 
 FromEvents = Callable[[Any], Any] | None
 
@@ -44,11 +46,16 @@ class _Processor(ProcessorABC):
         # Here, not in process(): a mistake then shows at once, and the model travels to workers that cannot see it.
         self.tagger, self.measurement = load_tagger(tagger), self.settings(**settings)
         self.jets, self.functions = jets, (weights, labels, inputs)
-        self.extras = {} if stored is None else {STORED: stored}
-        if callable(jets) and any(isinstance(given, str) for given in self.extras.values()):
-            raise IRCError("where jets is a function, give functions for their columns too, with the same selection")
+        self.extras: dict[str, Any] = {}
+        self._read(STORED, stored)
         if stored is not None and not isinstance(self.measurement, ByClass):
             raise IRCError("a study scores changed jets; check the tagger against stored scores with TagProcessor")
+
+    def _read(self, role: str, given: str | FromEvents) -> None:
+        """One of a sample's extras, from a branch or a function."""
+        if callable(self.jets) and isinstance(given, str):
+            raise IRCError(f"where jets is a function, {given!r} must be one too, with the same selection")
+        self.extras |= {} if given is None else {role: given}
 
     def process(self, events: Any) -> dict[str, Any]:
         """``{dataset: result}``."""
@@ -58,20 +65,23 @@ class _Processor(ProcessorABC):
         if callable(self.jets):
             jets = self.jets(events)
         else:
-            request = Request(self.jets, self.measurement.wants_partons, self.measurement.columns(self.tagger))
+            named = {role: given for role, given in self.extras.items() if isinstance(given, str)}
+            request = Request(self.jets, columns=self.measurement.columns(self.tagger), extras=named)
+            request = self.measurement.request(request, self.tagger)
             branches = branches_for(events, self.jets or (PARTONS if request.partons else None))
             jets = find_jets(branches, request, maskable=True, traits=_stored_traits(origin.file))
-            named = {role: given for role, given in self.extras.items() if isinstance(given, str)}
-            extras |= replace(request, extras=named).extras_in(branches, collection_in(branches, request))
+            extras |= request.extras_in(branches, collection_in(branches, request))
             folders = {k: v for k, v in partition_columns(origin.file).items() if k not in branches}
         weights, labels, inputs = (function(events) if callable(function) else function for function in self.functions)
         weights = folders.get("weight") if weights is None else weights
         labels = folders.get("label") if labels is None else labels
-        return {
-            origin.dataset or "sample": measure(
-                self.measurement, self.tagger, jets, weights, labels, inputs, origin, extras
-            )
-        }
+        result = self._measure(events, jets, weights, labels, inputs, origin, extras)
+        return {metadata.get("dataset", "events"): result}
+
+    def _measure(
+        self, events: Any, jets: Any, weights: Any, labels: Any, inputs: Any, origin: Origin, extras: Any
+    ) -> Any:
+        return measure(self.measurement, self.tagger, jets, weights, labels, inputs, origin, extras)
 
     def postprocess(self, accumulator: Any) -> Any:
         """Results need none."""
@@ -113,3 +123,48 @@ class TagProcessor(_Processor):
     """:func:`tag` on each chunk, with the arguments of :class:`StudyProcessor` and the settings of :class:`Tag`."""
 
     settings = Tag
+
+
+class ShiftProcessor(_Processor):
+    """:func:`shift` on each chunk, with the arguments of :class:`StudyProcessor` and the settings of :class:`Shift`.
+
+    Args:
+        tagger: Leave it out to use the ``stored`` scores in its place.
+        weights: A function from events to one array, a dict of them, or coffea's ``Weights``.
+        by: For each name, a branch or a function from events to values; or one function that returns such a dict.
+        working_points: Each is a number, or a function from events to thresholds.
+        name: What reports call the tagger.
+        signal_is_low: Whether jets are tagged below a threshold.
+    """
+
+    settings = Shift
+
+    def __init__(
+        self,
+        tagger: Any = None,
+        jets: str | FromEvents = None,
+        *,
+        stored: str | FromEvents = None,
+        by: Mapping[str, str | FromEvents] | FromEvents = None,
+        working_points: Any = None,
+        name: str | None = None,
+        signal_is_low: bool | None = None,
+        **options: Any,
+    ) -> None:
+        if tagger is None and stored is not None:
+            tagger = StoredScores(stored if isinstance(stored, str) else None)
+        tagger = load_tagger("cnn" if tagger is None else tagger, name=name, signal_is_low=signal_is_low)
+        points, cuts = arguments.threshold_columns(working_points, None)
+        super().__init__(tagger, jets, stored=stored, working_points=points, **options)
+        self.by = by if callable(by) else None
+        for role, given in (cuts | ({} if callable(by) else arguments.by_columns(by))).items():
+            if not (callable(given) or isinstance(given, str)):
+                raise IRCError(f"{role} must be a branch or a function of events, since each chunk has its own")
+            self._read(role, given)
+
+    def _measure(
+        self, events: Any, jets: Any, weights: Any, labels: Any, inputs: Any, origin: Origin, extras: Any
+    ) -> Any:
+        assert isinstance(self.measurement, Shift)
+        extras |= arguments.by_columns(self.by(events)) if self.by else {}
+        return shifted(self.measurement, self.tagger, jets, weights, labels, inputs, origin, extras)

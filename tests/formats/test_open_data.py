@@ -48,6 +48,8 @@ def test_atlas(tmp_path, no_figures):
         assert main(["tag", str(tmp_path / name), *options]) == 0
         assert irc.load_result(tmp_path / "out").summary()["closure"]["agreeing"] == 50
     assert_jets(irc.read(write_atlas(tmp_path / "gev.h5", 1), unit="GeV"), 1.0)
+    with pytest.raises(irc.IRCError, match="small enough for GeV"):
+        irc.read(tmp_path / "gev.h5")
     (tmp_path / "cut.h5.gz").write_bytes((tmp_path / "test.h5.gz").read_bytes()[:-2000])
     with pytest.raises(irc.IRCError, match="cut"):
         irc.read(tmp_path / "cut.h5.gz")

@@ -58,14 +58,14 @@ def test_merged_subjets_are_fastjets_next_step():
 @pytest.mark.parametrize("theta", [0.05, 1e-8])
 def test_daughters_are_theta_apart_about_their_parent(theta):
     jets = toys.random_jets(100, (1, 1))
-    split = Split(theta)(emitter(jets)).to_awkward()
+    split = Split(theta).emit(emitter(jets)).to_awkward()
     np.testing.assert_allclose(split[:, 0].deltaR(split[:, 1]), theta, rtol=1e-6)
     np.testing.assert_allclose(ak.sum(split.pt * split.eta, axis=1), (jets.pt * jets.eta)[:, 0], atol=1e-10)
 
 
 def test_exact_halves_conserve_momentum_and_direction_bit_for_bit():
     jets = toys.random_jets(200, (1, 40))
-    split = Halving(0.0)(emitter(jets)).to_awkward()
+    split = Halving(0.0).emit(emitter(jets)).to_awkward()
     added = ak.num(split) - ak.num(jets)
     assert ak.all(added <= np.minimum(15, ak.num(jets) + 4)) and ak.all(added >= np.minimum(11, ak.num(jets) + 4))
     assert ak.all(split.pt[:, 1:] <= split.pt[:, :-1])
@@ -75,7 +75,7 @@ def test_exact_halves_conserve_momentum_and_direction_bit_for_bit():
 
 def test_the_pieces_lie_about_their_parent():
     jets = toys.random_jets(50, (1, 1))
-    split = Halving(0.01)(emitter(jets)).to_awkward()
+    split = Halving(0.01).emit(emitter(jets)).to_awkward()
     np.testing.assert_allclose((split.pt / jets.pt[:, 0]).to_numpy(), [1 / np.array([4, 4, 4, 8, 16, 16])] * 50)
     assert ak.all((split.deltaR(jets[:, 0]) > 0) & (split.deltaR(jets[:, 0]) < 0.01))
     np.testing.assert_allclose(ak.sum(split.pt * split.eta, axis=1), (jets.pt * jets.eta)[:, 0], atol=1e-10)
@@ -83,7 +83,7 @@ def test_the_pieces_lie_about_their_parent():
 
 def test_a_soft_particle_covers_the_area():
     jets = toys.random_jets(10_000)
-    soft = Soft(1e-3)(emitter(jets, radius=0.8)).to_awkward()[:, -1]
+    soft = Soft(1e-3).emit(emitter(jets, radius=0.8)).to_awkward()[:, -1]
     np.testing.assert_allclose(soft.pt, 1e-3)
     area = soft.deltaR(ak.sum(jets, axis=1)).to_numpy() ** 2 / 0.64
     np.testing.assert_allclose(np.quantile(area, [0.1, 0.5, 0.9, 1]), [0.1, 0.5, 0.9, 1], atol=0.015)
@@ -91,7 +91,7 @@ def test_a_soft_particle_covers_the_area():
 
 def test_the_cloud_looks_everywhere():
     jets = toys.random_jets(500)
-    soft = SoftCloud(1e-8)(emitter(jets, radius=0.8)).to_awkward()
+    soft = SoftCloud(1e-8).emit(emitter(jets, radius=0.8)).to_awkward()
     assert ak.all(ak.num(soft) == ak.num(jets) + 23)
     soft, axis, hardest = soft[:, -23:], ak.sum(jets, axis=1), ak.firsts(jets[ak.argsort(-jets.pt)])
     np.testing.assert_allclose(ak.sum(soft.pt, axis=1), 1e-8 * ak.sum(jets.pt, axis=1))
@@ -104,7 +104,7 @@ def test_the_cloud_looks_everywhere():
 def test_pileup_weights_stay_with_their_momentum():
     jets = toys.polar([[500.0, 1e-3]] * 200, np.linspace(-2, 2, 200), 0.0, puppiWeight=[[0.9, 0.01]] * 200)
     for emission, more in ((Split(0.05), 0), (Halving(0.01), 0), (Soft(1.0), 1)):
-        after = emission(emitter(jets)).to_awkward()
+        after = emission.emit(emitter(jets)).to_awkward()
         np.testing.assert_allclose(ak.sum(after.pt / after.puppiWeight, axis=1), 500 / 0.9 + 0.1 + more)
 
 
@@ -118,7 +118,8 @@ def test_random_numbers_follow_the_seed_and_the_jet_alone():
 def test_field_policies():
     jets = toys.polar([[1000.0, 1e-9]] * 400, np.linspace(-2, 2, 400), 0.0, charge=[[1, -1]] * 400)
     softer = {
-        p: Split(0.01)(emitter(jets, policy=p)).to_awkward().charge[:, 1] for p in ("inherit", "neutral", "sampled")
+        p: Split(0.01).emit(emitter(jets, policy=p)).to_awkward().charge[:, 1]
+        for p in ("inherit", "neutral", "sampled")
     }
     assert {policy: set(values.tolist()) for policy, values in softer.items()} == {
         "inherit": {1},

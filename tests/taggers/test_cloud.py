@@ -127,7 +127,7 @@ COUNT = "m = Cast <to = 1> (c) n = ReduceSum <axes = [1]> (m)"
     [
         f"g (float[N,P,1] a, float[N,P,2] b, bool[N,P] c) => (float[N,1] n) {{ {COUNT} }}",
         f"g (float[3,56,1] a, float[3,56,2] b, int64[3,56,1] c) => (float[3,1,1] n) {{ {COUNT} }}",
-        f"g (int32[N,P] mask, float[N,P,1] z) => (float[N,P] m, float[N,1] n) {{ c = Identity (mask) {COUNT} }}",
+        f"g (int32[N,P] mask, float[N,P,1] z) => (float[N,1] n, float[N,P] m) {{ c = Identity (mask) {COUNT} }}",
         f"g (float[N,P,1] a, float[N,P,2] b, float[N,P] c) => (float[N,1] y) {{ {COUNT} "
         "s = Constant <value = int64[2] {4, -1}> () y = Reshape (n, s) }",
     ],
@@ -166,18 +166,19 @@ def test_keras_as_an_object_a_file_and_a_saved_model(keras, tmp_path, length, as
         irc.load_tagger(tmp_path / "m.keras", signal=1)
 
 
-def test_a_keras_subclass_travels(keras):
+@pytest.mark.parametrize("as_dict", [False, True])
+def test_a_keras_subclass_travels(keras, as_dict):
     class PFN(keras.Model):
         def __init__(self, **options):
             super().__init__(**options)
             self.particle = keras.layers.Dense(1)
 
         def call(self, inputs):
-            _, points, mask = inputs
+            points, mask = (inputs["points"], inputs["mask"]) if as_dict else inputs[1:]
             return keras.ops.sum(mask * keras.ops.exp(self.particle(points)), axis=1)
 
     model = PFN()
-    expected = model(list(ARRAYS.values())).numpy()
+    expected = model(ARRAYS if as_dict else list(ARRAYS.values())).numpy()
     tagger = irc.load_tagger(model, cloud=CLOUD)
     arrived = cloudpickle.loads(cloudpickle.dumps(tagger))
     np.testing.assert_allclose(arrived(JETS), expected, rtol=1e-5)

@@ -8,7 +8,7 @@ import pytest
 import toys
 import uproot
 from coffea import processor
-from coffea.nanoevents import NanoAODSchema, NanoEventsFactory
+from coffea.nanoevents import BaseSchema, NanoAODSchema, NanoEventsFactory
 
 import coffea_irc as irc
 from coffea_irc.cli import main
@@ -66,6 +66,22 @@ def test_every_route_gives_the_same_scores(load, path, shared, tmp_path):
     ak.to_parquet(columns, tmp_path / "nano.parquet")
     for other in (tmp_path / "jets.parquet", tmp_path / "nano.parquet", shared / "nanoaod/pfnano_rntuple.root"):
         np.testing.assert_allclose(tagger(irc.read(other)), expected, atol=1e-6)
+
+
+def test_a_converted_file_under_coffea(load, path, tmp_path):
+    main(["convert", path, "--out", str(tmp_path / "jets.parquet")])
+    run = processor.Runner(processor.IterativeExecutor(), schema=BaseSchema, format="parquet")
+    result = run(
+        {"x": [str(tmp_path / "jets.parquet")]}, irc.TagProcessor(load("T"), keep_scores=True), treename="Events"
+    )
+    np.testing.assert_allclose(result["x"].tables["scores"]["score"], load("T")(irc.read(path)), atol=1e-6)
+
+
+def test_candidates_that_were_reordered_are_refused(path):
+    events = NanoEventsFactory.from_root({path: "Events"}, schemaclass=NanoAODSchema).events()
+    events["PFCands"] = events.PFCands[ak.argsort(events.PFCands.pt)]
+    with pytest.raises(irc.IRCError, match="in their order"):
+        irc.constituents(events)
 
 
 def test_a_vertex_that_only_the_link_table_has(path, tmp_path):

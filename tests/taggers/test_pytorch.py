@@ -79,9 +79,11 @@ class Wrapped(torch.nn.Module):
     def __init__(self, inner, finish, scale=1.0):
         super().__init__()
         self.inner, self.finish, self.scale, self.calls = inner, finish, scale, 0
+        self.register_buffer("steps", torch.tensor(0))
 
     def forward(self, *arrays):
         self.calls += 1
+        self.steps.add_(1)
         return self.finish(self.scale * self.inner(*arrays))
 
 
@@ -90,17 +92,46 @@ def test_several_outputs():
     expected = own(model, JETS, LENGTH).softmax(1)[:, 1]
     clear = [
         lambda y: (y, y.repeat(1, 16)),
-        lambda y: {"hidden": y.repeat(1, 3), "classes": y.softmax(1), "loss": None},
-        lambda y: (100 * y[:, 0], y, y[..., None].repeat(1, 1, 4)),
+        lambda y: (y, y.softmax(1)),
+        lambda y: {"hidden": y.repeat(1, 8), "classes": y.softmax(1), "loss": None},
+        lambda y: (100 + y[:, 0], y, y[..., None].repeat(1, 1, 4)),
     ]
     for finish in clear:
         found = irc.load_tagger(Wrapped(model, finish), cloud=CLOUD, signal=1)(JETS)[:, 0]
         np.testing.assert_allclose(found, expected, atol=1e-6)
+    further_heads = [
+        (lambda y: (y, (-y).softmax(1)), 1),
+        (lambda y: (y[:, 0], y.softmax(1)), 1),
+        (lambda y: (y.repeat(1, 5), y.softmax(1)), 1),
+        (lambda y: (y[:, 0], y), None),
+        (lambda y: (y[:, 0], y.repeat(1, 5)), None),
+    ]
+    for finish, signal in further_heads:
+        with pytest.raises(irc.IRCError, match="output="):
+            irc.load_tagger(Wrapped(model, finish), cloud=CLOUD, signal=signal)
     unclear = Wrapped(model, lambda y: {"hidden": y.repeat(1, 16) - 3, "logits": y})
     with pytest.raises(irc.IRCError, match=r"hidden \(jets, 32\), logits \(jets, 2\).*output="):
         irc.load_tagger(unclear, cloud=CLOUD, signal=1)
     found = irc.load_tagger(unclear, cloud=CLOUD, signal=1, output="logits")(JETS)[:, 0]
     np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_nested_frozen_and_exported_modules():
+    model = made(Transformer).eval()
+    expected = own(model, JETS, LENGTH).softmax(1)[:, 1]
+    example = tuple(torch.tensor(x).float() for x in networks.padded(JETS[:4], LENGTH))
+    jets = {0: torch.export.Dim.DYNAMIC}
+    exported = torch.export.export(model, example, dynamic_shapes=(jets,) * 3).module()
+    for other in (torch.jit.freeze(torch.jit.script(model)), exported):
+        tagger = irc.load_tagger(other, cloud=CLOUD, signal=1, outputs="logits")
+        np.testing.assert_allclose(tagger(JETS)[:, 0], expected, atol=1e-5)
+        assert irc.tag(JETS, tagger).cutflow["selected"] == 150
+    model.layers.use_nested_tensor = True
+    model.layers.register_forward_hook(
+        lambda _, x, y: torch.nn.functional.pad(y, (0, 0, 0, x[0].shape[1] - y.shape[1]))
+    )
+    np.testing.assert_allclose(irc.load_tagger(model, cloud=CLOUD, signal=1)(JETS)[:, 0], expected, atol=1e-5)
 
 
 def test_it_is_known_by_its_weights_settings_and_code():
@@ -150,6 +181,7 @@ def test_files_that_run_code_are_refused_unopened(tmp_path):
 
 
 def test_mistakes_are_named():
+    assert irc.Cloud({"id": "charge"}, 5, dtypes={"id": torch.long})(JETS)["id"].dtype == np.int64
     with pytest.raises(irc.IRCError, match="cloud="):
         irc.load_tagger(made(EFN))(JETS)
     with pytest.raises(irc.IRCError, match="is a class"):

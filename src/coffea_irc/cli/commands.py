@@ -24,32 +24,36 @@ def settings_in(options: Namespace, kind: Any) -> dict[str, Any]:
     return given(options, (field.name for field in fields(kind)))
 
 
-def write(results: Any, out: Path) -> None:
+def write(results: Any, options: Namespace) -> None:
     """The output folder, and the short account in the terminal."""
     from coffea_irc.report import folder, terminal
 
-    terminal.show(folder.write_report(results, out), out / folder.PAGE)
+    accounts = folder.write_report(results, options.out, experiment=options.experiment, selection=options.selection)
+    terminal.show(accounts, options.out / folder.PAGE)
 
 
 def report(options: Namespace) -> None:
     """Saved results, added and drawn."""
     from coffea_irc.report.gather import gather
 
-    write(gather(options.results), options.out)
+    write(gather(options.results), options)
 
 
 def convert(options: Namespace) -> None:
     """Any input as Parquet."""
     from coffea_irc.core.provenance import versions
     from coffea_irc.formats import parquet
-    from coffea_irc.formats.reader import iterate
+    from coffea_irc.formats.reader import blocks_of, tables
+    from coffea_irc.formats.request import Request
 
     out = options.out or Path(Path(options.files[0].removesuffix(".gz")).stem + ".parquet")
     if out.exists() and not (out.suffix == ".parquet" and "converted_from" in parquet.metadata(out)):
         raise IRCError(f"{out} exists, and was not written by convert; choose another --out")
-    tables = iterate(options.files, options.jets, max_jets=options.max_jets, unit=options.unit)
+    blocks = blocks_of(options.files, Request(options.jets, unit=options.unit))
     jets = parquet.write(
-        out, tables, {"converted_from": [Path(name).name for name in options.files], "versions": versions()}
+        out,
+        tables(blocks, options.max_jets, for_file=True),
+        {"converted_from": [Path(name).name for name in options.files], "versions": versions()},
     )
     print(f"Wrote {jets:,} jets to {out}")
 

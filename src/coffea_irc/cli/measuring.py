@@ -9,17 +9,18 @@ from dataclasses import replace
 from coffea_irc.cli.commands import given, settings_in, write
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import DATA
+from coffea_irc.core.sample import STORED
 from coffea_irc.core.settings import NO_CUTS, Cuts, Imaging
 from coffea_irc.formats.request import Request
 from coffea_irc.formats.sources import expand
 from coffea_irc.measure.arguments import Command
-from coffea_irc.measure.closure import STORED
 from coffea_irc.measure.kinds import part
 from coffea_irc.report.folder import check_out
 from coffea_irc.running.run import Running, run
 from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.imported import Source
 from coffea_irc.taggers.loading import load_tagger, load_taggers
+from coffea_irc.taggers.stored import StoredScores
 
 MODEL_OPTIONS = (
     "signal",
@@ -43,7 +44,7 @@ def measure(options: Namespace) -> int:
     cuts = replace(kind().cuts or NO_CUTS, **settings_in(options, Cuts))
     datasets = expand(options.files or (command.bundled and DATA / command.bundled(options)))
 
-    taggers, unused = _taggers(options)
+    taggers, unused = _taggers(options, command)
     # --signal chooses a model's outputs. If no tagger has outputs to choose among, it chooses the jets' classes.
     if "signal" in unused and getattr(options, "signal_jets", ()) is None:
         settings |= {"signal_jets": options.signal, "background_jets": options.background or ()}
@@ -60,16 +61,21 @@ def measure(options: Namespace) -> int:
     check_out(options.out, options.command, [(name, tagger.name) for name in datasets for tagger in taggers])
     if how.scheduler and not how.scratch:
         how = replace(how, scratch=options.out.resolve())  # likelier than our temporary folder to be on a shared disk
-    results = run(measurement, taggers, datasets, Request(options.jets, unit=options.unit, extras=extras), how)
-    write(results, options.out)
+    request = Request(options.jets, unit=options.unit, extras=extras | command.columns(options))
+    results = run(
+        measurement, taggers, datasets, replace(request, variations=not getattr(options, "nominal_only", True)), how
+    )
+    write(results, options)
     return command.status(options, [result for found in results.values() for result in found])
 
 
-def _taggers(options: Namespace) -> tuple[list[Tagger], set[str]]:
+def _taggers(options: Namespace, command: Command) -> tuple[list[Tagger], set[str]]:
     """And the options that none of them takes."""
     model = given(options, MODEL_OPTIONS)
     if grid := settings_in(options, Imaging):
         model["imaging"] = Imaging(**grid)
+    if command.takes_stored_scores and options.stored and not options.tagger:
+        return [StoredScores(options.stored, options.signal_is_low)], set(model)
     if options.cloud:
         model["cloud"] = Source(options.cloud).find()
     taggers, unused = load_taggers(options.tagger or ["cnn"], model)

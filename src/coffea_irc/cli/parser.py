@@ -43,6 +43,7 @@ def build() -> argparse.ArgumentParser:
         help="saved results or output folders; those of one dataset are added, and loose files all count as one",
     )
     report.add_argument("--out", type=Path, default=Path("irc-report"), metavar="DIR", help="default: %(default)s")
+    _captions(report.add_argument)
 
     _generate(
         command(
@@ -64,6 +65,8 @@ def _measurement(parser: argparse.ArgumentParser, name: str, own: Command) -> No
     files = FILES + (f" (default: {own.without_files})" if own.bundled else "")
     parser.add_argument("files", nargs="*" if own.bundled else "+", metavar="FILES", help=files)
     parser.add_argument("--out", type=Path, default=Path(f"irc-{name}"), metavar="DIR", help="default: %(default)s")
+
+    _captions(parser.add_argument)
 
     add = parser.add_argument_group("tagger").add_argument
     add(
@@ -105,6 +108,11 @@ def _measurement(parser: argparse.ArgumentParser, name: str, own: Command) -> No
     add("--skip-bad-files", action="store_true", help="go on without unreadable files, and list them")
     add("--scratch", type=Path, metavar="DIR", help="for Parquet copies of LHE input; workers must see it")
     own.add_options(parser.add_argument_group(name).add_argument)
+
+
+def _captions(add: Any) -> None:
+    add("--experiment", metavar="TEXT", help="a label for the figures, such as 'CMS Simulation Preliminary'")
+    add("--selection", metavar="TEXT", help="for the figures: the cuts that made these files")
 
 
 def _grid(add: Any, of: str) -> None:

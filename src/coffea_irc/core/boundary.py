@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,10 +13,12 @@ import numpy as np
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, offsets_of
 from coffea_irc.core.particles import check_unit, clean, column_of, gev_per, lengths
-from coffea_irc.core.sample import Sample, jet_name
+from coffea_irc.core.sample import BY, MISSING_TEXT, Sample, jet_name
 
 # No particle has these, so records that do are whole jets.
 JET_FIELDS = {"area", "jetId", "msoftdrop", "nConstituents", "rawFactor", "hadronFlavour", "Constituents"}
+# Columns that only our own Parquet files have.
+EVENT_WEIGHTS, EXTRA = "weight_of_events", "extra: "
 
 
 def is_class_column(name: str) -> bool:
@@ -64,17 +67,25 @@ def as_sample(
     if labels is None:
         labels = table.get("label")
         classes = {key: shape.numbers(key, values) for key, values in table.items() if is_class_column(key)}
+    extras = {key.removeprefix(EXTRA): table[key] for key in table if key.startswith(EXTRA)} | dict(extras or {})
+    given = table.get("weight", 1.0) if weights is None else weights
+    per_jet = _weights(given, shape, jets)
+    per_row = _row_weights(given, shape, table, are_the_tables=weights is None)
+    if "events" in table and not len(array):
+        per_row = np.array([ak.Array(data).attrs.get(EVENT_WEIGHTS, np.nan if events else 0.0)])
     return Sample(
         jets,
-        weights=_weights(table.get("weight", 1.0) if weights is None else weights, shape, jets),
+        weights=per_jet,
         labels=None if labels is None else shape.numbers("labels", labels),
         rows=shape.rows + first_row,
         slots=shape.slots,
         tally=column_of(table["events"], 0)[shape.rows] if "events" in table else np.diff(shape.rows, prepend=-1),
+        tally_weights=np.diff(np.cumsum(per_row)[shape.rows], prepend=0) if shape.nested else per_row[shape.rows],
         events=events,
+        sum_of_weights=float(per_row.sum()),
         nested=shape.nested,
         classes=classes,
-        extras={key: shape.numbers(key, values) for key, values in (extras or {}).items()},
+        extras={key: shape.numbers(key, values, or_text=key.startswith(BY)) for key, values in extras.items()},
     )
 
 
@@ -100,7 +111,20 @@ def _weights(values: Any, shape: _Shape, jets: Jets) -> Array:
     if bad.any():
         jet = int(bad.argmax())
         raise IRCError(f"{shape.name(jet)} has {weights[jet]} in weights; correct it or leave the jet out")
-    return np.where(np.isfinite(weights), weights, 1.0)
+    return weights
+
+
+def _row_weights(values: Any, shape: _Shape, table: Mapping[str, Any], *, are_the_tables: bool) -> Array:
+    """The weight of the events that each row accounts for; NaN where that is not known."""
+    if EVENT_WEIGHTS in table and are_the_tables:
+        return column_of(table[EVENT_WEIGHTS], np.nan)
+    events = column_of(table["events"], 0) if "events" in table else np.ones(len(shape.per_row))
+    if np.isscalar(values):
+        return events * np.asarray(values, np.float64)
+    values = ak.Array(values)
+    if values.ndim > 1:
+        return np.full(len(events), np.nan)
+    return np.where(events == 1, column_of(values, 0 if shape.nested else np.nan).astype(np.float64), np.nan)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +157,7 @@ class _Shape:
             wanted = f"event ({len(self.per_row)}) or, {advice}" if self.nested else f"jet ({len(self.per_row)})"
             raise IRCError(f"{what} has {len(values)} values; give one per {wanted}")
         if not self.nested or values.ndim == 1:
-            return values[self.rows]
+            return values[self.rows] if self.nested else values
         matches = np.array_equal(lengths(values), self.per_row)
         if _is_regular(values) and not (self.regular and matches):
             return values[self.rows]  # a vector for each event
@@ -142,14 +166,37 @@ class _Shape:
             raise IRCError(f"{what} does not have one entry for each jet of event {event}; {advice}")
         return ak.flatten(values, axis=1)
 
-    def numbers(self, what: str, values: Any) -> Array:
-        """One float for each jet; NaN for None."""
+    def numbers(self, what: str, values: Any, *, or_text: bool = False) -> Array:
+        """One float for each jet, with NaN for None; or one text."""
         if np.isscalar(values):
             values = np.full(len(self.per_row), values)
-        values = self.per_jet(what, values)
-        if values.ndim != 1 or values.fields or (column := column_of(values, np.nan)).dtype.kind not in "biuf":
-            raise IRCError(f"{what} must be one number per event or per jet, not {str(values.type)[:80]}")
-        return column.astype(np.float64)
+        if isinstance(values, np.ndarray) and values.shape == self.per_row.shape and values.dtype.kind in "biufU":
+            column = np.ma.filled(values.astype(np.float64), np.nan) if np.ma.isMA(values) else values
+            column = column[self.rows] if self.nested else column
+        else:
+            column = self._column(what, values)
+        if column.dtype.kind in "biuf":
+            return column.astype(np.float64, copy=False)
+        if not or_text:
+            raise IRCError(f"{what} must be one number per event or per jet, not text")
+        return column
+
+    def _column(self, what: str, values: Any) -> Array:
+        if not isinstance(values, ak.Array) and getattr(getattr(values, "dtype", None), "kind", "") in ("O", "T"):
+            values = [None if x != x else x for x in values.tolist()]  # text from pandas
+        try:
+            values = self.per_jet(what, values)
+        except (TypeError, ValueError) as error:
+            raise IRCError(
+                f"{what} is no array of values ({error})" if type(error) is not IRCError else str(error)
+            ) from None
+        if values.ndim == 1 and not values.fields:
+            if values.layout.purelist_parameter("__array__") == "string":
+                return np.asarray(ak.to_numpy(ak.fill_none(values, MISSING_TEXT, axis=0)), str)
+            with suppress(ValueError):  # numbers and text mixed
+                if (column := column_of(values, np.nan)).dtype.kind in "biuf":
+                    return column
+        raise IRCError(f"{what} must be one number per event or per jet, not {str(values.type)[:80]}")
 
 
 def _is_regular(array: ak.Array) -> bool:

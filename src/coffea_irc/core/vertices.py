@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 FIELD = "vertices"
-# Files from ``convert`` hold this layout: never change it.
 RECORD = np.dtype(
     [(name, "<f4") for name in ("pt", "eta", "phi", "mass", "ntracks", "normchi2", "dxy", "dxysig", "d3d", "d3dsig")]
 )
+COLUMNS = {f"vertex_{name}": name for name in RECORD.names or ()}  # in our own Parquet files
 
 
 def packed(columns: Mapping[str, NDArray[np.floating]], offsets: NDArray[np.int64]) -> ak.Array:
@@ -33,6 +33,19 @@ def unpacked(strings: ak.Array) -> tuple[NDArray[np.void], NDArray[np.int64]]:
     """All the vertices as records, and how many each jet has."""
     each = strings.tolist()
     return np.frombuffer(b"".join(each), RECORD), np.array([len(s) // RECORD.itemsize for s in each], np.int64)
+
+
+def as_columns(field: ak.Array) -> dict[str, ak.Array]:
+    """A list for each jet of each quantity, from the particles' field."""
+    records, counts = unpacked(ak.fill_none(ak.firsts(field), b"", axis=0))
+    return {column: ak.unflatten(np.ascontiguousarray(records[name]), counts) for column, name in COLUMNS.items()}
+
+
+def from_columns(columns: Mapping[str, ak.Array], particles: NDArray[np.int64]) -> ak.Array:
+    """The field, for jets with so many particles."""
+    flat = {name: ak.to_numpy(ak.flatten(columns[column])) for column, name in COLUMNS.items()}
+    strings = packed(flat, np.append(0, np.cumsum(ak.to_numpy(ak.num(columns["vertex_pt"])))))
+    return ak.unflatten(strings[np.repeat(np.arange(len(particles)), particles)], particles)
 
 
 def holds(field: ak.Array) -> bool:

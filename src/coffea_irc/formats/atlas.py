@@ -8,6 +8,8 @@ from typing import Any
 
 import awkward as ak
 
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.particles import PLAUSIBLE_PT
 from coffea_irc.core.sample import Sample
 from coffea_irc.formats.request import Request
 
@@ -33,6 +35,8 @@ def sample(store: Any, request: Request, rows: slice) -> Sample:
     padded = {f: read(PARTICLES + f) for f in fields if f in MOMENTA or request.columns is None or f in request.columns}
     filled = padded["pt"] != 0
     particles = ak.zip({name: values[filled] for name, values in padded.items()}, parameters={"radius": RADIUS})
+    if not request.unit and 0 < padded["pt"].sum(axis=1).max(initial=0) < PLAUSIBLE_PT[1]:
+        raise IRCError("ATLAS stores MeV, but these momenta are small enough for GeV; say which with unit= (--unit)")
     return replace(request, unit=request.unit or "MeV").sample(
         ak.unflatten(particles, filled.sum(axis=1)),
         rows.start,

@@ -11,11 +11,14 @@ import awkward as ak
 import numpy as np
 
 from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Jets
+from coffea_irc.core.particles import lengths
 from coffea_irc.core.sample import Sample
 from coffea_irc.formats import delphes, nanoaod, rows, secondary
-from coffea_irc.formats.branches import Branches, fields_of, of_events
+from coffea_irc.formats.branches import Branches, compute, fields_of, of_events
 from coffea_irc.formats.partons import PARTONS
 from coffea_irc.formats.request import Request, Source
+from coffea_irc.formats.variations import KINEMATICS, own_kinematics
 
 LARGE_JETS = ("FatJet", "JetPUPPIAK8")
 # Files that keep no constituents where we could read them, each known by some of its branches' names.
@@ -55,7 +58,7 @@ def branches_for(events: Any, collection: str | None) -> Branches:
     linked = [table for name in names for links, _, source in nanoaod.layouts(name) for table in (links, source)]
     linked += [table for name in names for table in secondary.tables(name)]
     is_delphes = any("Constituents" in events[name].fields for name in names if name in events.fields)
-    return of_events(events, events.fields if is_delphes else [*names, *linked, PARTONS, "part"])
+    return of_events(events, events.fields if is_delphes else [*names, *linked, PARTONS, "part", "vertex"])
 
 
 def find_jets(branches: Branches, request: Request, *, maskable: bool, traits: Mapping[str, Any] | None = None) -> Any:
@@ -66,6 +69,8 @@ def find_jets(branches: Branches, request: Request, *, maskable: bool, traits: M
     collection = collection_in(branches, request)
     if collection == PARTONS:
         return nanoaod.partons(branches)
+    if not request.particles and len(own := own_kinematics(branches, collection, 1)) == len(KINEMATICS):
+        return _without_particles(next(iter(own.values())), collection)
     return _constituents(branches, collection, request.columns, maskable=maskable)
 
 
@@ -85,18 +90,34 @@ def collection_in(branches: Branches, request: Request) -> str:
 
 
 def sample_of(
-    branches: Branches, source: Source, request: Request, first_row: int, traits: Mapping[str, Any] | None = None
+    branches: Branches,
+    source: Source,
+    request: Request,
+    first_row: int,
+    traits: Mapping[str, Any] | None = None,
+    title: str = "",
 ) -> Sample:
     """One block of a file's columns, with the weights and labels that the file has."""
     folders, collection = rows.partition_columns(source.path), collection_in(branches, request)
     if not rows.has_jet_rows(branches):
         jets, weights = find_jets(branches, request, maskable=False), _event_weights(branches)
         given = {"weights": folders.get("weight") if weights is None else weights, "labels": folders.get("label")}
-        return request.sample(jets, first_row, branches, collection, **given, keep_zeros=request.keep_zeros)
+        return request.sample(jets, first_row, branches, collection, title, **given, keep_zeros=request.keep_zeros)
     length = len(branches["part_px" if "part_px" in branches else "part_pt"]())
     constants = {name: partial(ak.Array, np.full(length, value)) for name, value in folders.items()}
     jets = find_jets({**constants, **branches}, request, maskable=False, traits=traits)
     return request.sample(jets, first_row, branches, collection)
+
+
+def _without_particles(column: Any, collection: str) -> Any:
+    """An empty jet for each value."""
+
+    def empty(read: dict[str, ak.Array]) -> ak.Array:
+        counts = lengths(read[collection])
+        jets = Jets(np.zeros(counts.sum() + 1, np.int64), np.zeros((4, 0)), traits={"collection": collection})
+        return ak.unflatten(jets.to_awkward(), counts)
+
+    return compute(empty, {collection: lambda: column}, [collection], "")
 
 
 def _refuse_known(branches: Branches) -> None:

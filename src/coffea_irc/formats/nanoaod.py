@@ -134,6 +134,12 @@ def _stored_jets(n_jets: Array, n_stored: Array, axes: Array, sums: tuple[Jets, 
     near = np.flatnonzero(distance < SAME_AXIS)
     matched = np.full(len(event), -1)
     matched[jet[near]] = stored[near]
+    # A jet that the user has kept is where its candidates are, unless those have been reordered under their links.
+    linked = (n_jets == n_stored)[event] & (sums[0].counts[in_place] > 0) & axes[1:3].any(axis=0)
+    if np.count_nonzero(linked & (matched < 0)) > max(linked.sum() / 2, 1):
+        raise IRCError(
+            "the linked candidates do not add up to their jets; pass the candidates whole and in their order"
+        )
     unmasked = np.array_equal(n_jets, n_stored) and np.all((matched < 0) | (matched == in_place))
     return in_place if unmasked else matched
 

@@ -15,6 +15,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from coffea_irc.core import vertices
+from coffea_irc.core.boundary import EVENT_WEIGHTS
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import atomic
 from coffea_irc.core.jets import TRAITS, offsets_of
@@ -51,6 +53,8 @@ def _arrow(table: ak.Array, dtype: str) -> Any:
     momenta = {"px": "px", "py": "py", "pz": "pz", "E": "energy"}
     columns = {f"part_{name}": ak.values_astype(particles[field], dtype) for field, name in momenta.items()}
     columns |= {f"part_{field}": particles[field] for field in particles.fields if field not in momenta}
+    if vertices.FIELD in particles.fields and vertices.holds(particles[vertices.FIELD]):
+        columns |= vertices.as_columns(columns.pop(f"part_{vertices.FIELD}"))  # coffea cannot open lists of bytes
     columns |= {field: table[field] for field in table.fields if field != "constituents"}
     return ak.to_arrow_table(ak.Array(columns), extensionarray=False, list_to32=True)
 
@@ -98,7 +102,8 @@ def samples(file: IO[bytes], source: Source, request: Request, rows: range) -> I
     starts = offsets_of(np.array(_row_groups(table), np.int64))
     groups = [i for i in range(len(starts) - 1) if max(starts[i], rows.start) < min(starts[i + 1], rows.stop)]
     if not groups:
-        yield replace(nothing, events=0 if starts[-1] else ours.get("events", 0))
+        events = 0 if starts[-1] else ours.get("events", 0)
+        yield replace(nothing, events=events, sum_of_weights=ours.get(EVENT_WEIGHTS, np.nan) if events else 0)
     for group in groups:
         at = int(starts[group])
         _check_group(table, group, at)

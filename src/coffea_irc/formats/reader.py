@@ -11,6 +11,7 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
+from coffea_irc.core.boundary import EVENT_WEIGHTS, EXTRA
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array
 from coffea_irc.core.particles import clean
@@ -54,8 +55,13 @@ def iterate(
     unit: str | None = None,
 ) -> Iterator[ak.Array]:
     """The table of :func:`read`, from at most ``chunksize`` events or rows at a time."""
+    return tables(blocks_of(paths, Request(jets, unit=unit, size=chunksize)), max_jets)
+
+
+def blocks_of(paths: Paths, request: Request) -> Iterator[Sample]:
+    """All that the files hold, for a table."""
     sources = [source for group in expand(paths).values() for source in group]
-    return tables(_of_one_kind(sources, Request(jets, unit=unit, size=chunksize, keep_zeros=True)), max_jets)
+    return _of_one_kind(sources, replace(request, keep_zeros=True))
 
 
 def _of_one_kind(sources: list[Source], request: Request) -> Iterator[Sample]:
@@ -81,41 +87,50 @@ def _opening(block: Sample) -> Array:
     return identities(first.take(np.flatnonzero(first.counts > 2)[:OPENING]))
 
 
-def tables(blocks: Iterable[Sample], max_jets: int | None = None) -> Iterator[ak.Array]:
+def tables(blocks: Iterable[Sample], max_jets: int | None = None, *, for_file: bool = False) -> Iterator[ak.Array]:
     """Samples as jet tables, at least one.
 
     The ``events`` column shares the events out among the jets, so that any set of slices adds up to the right count.
-    With no jet at all, the count is an attribute of the one, empty, table.
+    With no jet at all, the count is an attribute of the one, empty, table. A file gets their weights likewise; in a
+    user's hands that column would go stale when the weights are changed.
     """
     held: Sample | None = None
     left = sys.maxsize if max_jets is None else max_jets
     for block in blocks:
         if len(block.jets) > left:
             block = block.take(np.arange(left))
-            block = replace(block, events=int(block.tally.sum()))
+            block = replace(block, events=int(block.tally.sum()), sum_of_weights=block.tally_weights.sum())
         left -= len(block.jets)
         if held is None:
             held = block
         elif len(held.jets) and len(block.jets):
-            yield _table(held)
+            yield _table(held, for_file)
             held = block
         else:
-            held = replace(block if len(block.jets) else held, events=held.events + block.events)
+            events, weights = held.events + block.events, held.sum_of_weights + block.sum_of_weights
+            held = replace(block if len(block.jets) else held, events=events, sum_of_weights=weights)
         if not left:
             break
     if held is not None:
-        yield _table(held)
+        yield _table(held, for_file)
 
 
-def _table(sample: Sample) -> ak.Array:
+def _table(sample: Sample, for_file: bool) -> ak.Array:
     events = sample.tally.copy()
     events[-1:] += sample.events - events.sum()
-    columns = {"constituents": sample.jets.to_awkward(), "weight": sample.weights, "events": events}
+    weights = np.where(np.isfinite(sample.weights), sample.weights, 1.0)  # only an empty jet's can be missing
+    columns = {"constituents": sample.jets.to_awkward(), "weight": weights, "events": events}
+    attrs: dict[str, float] = {"events": sample.events}
+    if for_file:
+        shares = columns[EVENT_WEIGHTS] = sample.tally_weights.copy()
+        shares[-1:] += sample.sum_of_weights - shares.sum()
+        attrs[EVENT_WEIGHTS] = sample.sum_of_weights
+        columns |= {EXTRA + role: values for role, values in sample.extras.items()}
     if sample.labels is not None:
         columns["label"] = _whole(sample.labels)
-    columns |= {name: _whole(column) for name, column in sample.classes.items()} | dict(sample.extras)
+    columns |= {name: _whole(column) for name, column in sample.classes.items()}
     table = ak.zip(columns, depth_limit=1)
-    return table if len(table) else ak.Array(table, attrs={"events": sample.events})
+    return table if len(table) else ak.Array(table, attrs=attrs)
 
 
 def _whole(values: Array) -> Any:

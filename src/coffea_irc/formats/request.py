@@ -8,8 +8,10 @@ from typing import Any
 
 from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError
+from coffea_irc.core.particles import gev_per
 from coffea_irc.core.sample import Sample
 from coffea_irc.formats.branches import Branches, find_column
+from coffea_irc.formats.variations import own_kinematics, shower_weights
 
 BLOCK = 5000
 
@@ -33,6 +35,9 @@ class Request:
         columns: The particles' other fields to read; None is all.
         unit: Of the stored momenta, if the user has said.
         extras: The branch to read for each of a sample's extras.
+        own: Whether to add to them the jets' own pT, eta and mass, where the file has them.
+        variations: Likewise, its parton-shower weights.
+        particles: Whether those are needed of jets that have their own kinematics.
         size: Rows in a block.
         keep_zeros: See :func:`as_sample`.
     """
@@ -42,19 +47,32 @@ class Request:
     columns: Collection[str] | None = None
     unit: str | None = None
     extras: Mapping[str, str] = field(default_factory=dict)
+    own: bool = False
+    variations: bool = False
+    particles: bool = True
     size: int = BLOCK
     keep_zeros: bool = False
 
     def sample(
-        self, jets: Any, first_row: int, branches: Branches | None = None, collection: str = "jet", **given: Any
+        self,
+        jets: Any,
+        first_row: int,
+        branches: Branches | None = None,
+        collection: str = "jet",
+        title: str = "",
+        **given: Any,
     ) -> Sample:
-        """A block of the file through the boundary. ``branches`` are the file's other columns."""
+        """A block of the file through the boundary. ``branches`` are its other columns, and ``title`` PSWeight's."""
         extras = self.extras_in(branches or {}, collection)
+        if self.variations:
+            nominal = jets["weight"] if {"constituents", "weight"} <= set(jets.fields) else given.get("weights")
+            extras |= shower_weights(branches or {}, nominal, title)
         return as_sample(jets, columns=self.columns, first_row=first_row, unit=self.unit, extras=extras, **given)
 
     def extras_in(self, branches: Branches, collection: str) -> dict[str, Any]:
         """The extras, from these columns."""
-        return {role: find_column(branches, collection, name) for role, name in self.extras.items()}
+        own = own_kinematics(branches, collection, gev_per(self.unit or "GeV")) if self.own else {}
+        return own | {role: find_column(branches, collection, name) for role, name in self.extras.items()}
 
     def blocks(self, rows: range, entries: int) -> Iterator[slice]:
         """Those of the rows that a file has, in at least one block."""

@@ -15,6 +15,7 @@ from coffea_irc.core.sample import Sample
 from coffea_irc.formats.branches import flat_name
 from coffea_irc.formats.events import sample_of
 from coffea_irc.formats.request import Request, Source
+from coffea_irc.formats.variations import CMS
 
 USUAL_TREES = ("Events", "Delphes", "tree", "CollectionTree")
 PLAIN = re.compile(r"\b(bool|char|double|float|std::u?int\d+_t)\b")
@@ -30,13 +31,15 @@ def samples(file: IO[bytes], source: Source, request: Request, rows: range) -> I
     """The jets of the given entries."""
     with _open_tree(source) as tree:
         keys = tree.keys() if isinstance(tree, uproot.TTree) else list(_leaves(tree))
+        title = getattr(tree[CMS], "title", "") if request.variations and CMS in keys else ""
 
         def column(key: str, block: slice) -> Any:
             return tree[key].array(entry_start=block.start, entry_stop=block.stop)
 
         for block in request.blocks(rows, tree.num_entries):
             read = cache(partial(column, block=block))
-            yield sample_of({flat_name(key): partial(read, key) for key in keys}, source, request, block.start)
+            branches = {flat_name(key): partial(read, key) for key in keys}
+            yield sample_of(branches, source, request, block.start, title=title)
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from urllib.parse import unquote
 import awkward as ak
 import numpy as np
 
-from coffea_irc.core.boundary import is_class_column
+from coffea_irc.core import vertices
+from coffea_irc.core.boundary import EVENT_WEIGHTS, EXTRA, is_class_column
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.particles import COORDINATES, check_size, lengths
 from coffea_irc.formats.branches import Branches, compute, fields_of, is_lazy
@@ -28,14 +29,16 @@ def has_jet_rows(names: Collection[str]) -> bool:
 
 
 def is_per_jet(name: str) -> bool:
-    """Whether this column tells a jet's weight, events or class."""
-    return name in (*WEIGHTS, "events", "label") or is_class_column(name)
+    """Whether this column tells a jet's weight, events or class, or is one of a copy's extras."""
+    return name in (*WEIGHTS, "events", EVENT_WEIGHTS, "label") or is_class_column(name) or name.startswith(EXTRA)
 
 
 def table(branches: Branches, columns: Collection[str] | None, traits: Mapping[str, Any]) -> Any:
     """The jet table of :func:`coffea_irc.read`."""
     parts = [f for f in fields_of(branches, "part") if columns is None or f in columns or f in COORDINATES]
     per_jet = [name for name in branches if is_per_jet(name)]
+    wanted = columns is None or vertices.FIELD in columns
+    svs = list(vertices.COLUMNS) if wanted and all(name in branches for name in vertices.COLUMNS) else []
     is_jetclass = any(known.issubset(branches) for known in JETCLASS)
     traits = {"radius": JETCLASS_RADIUS, **traits} if is_jetclass else traits
     if not is_lazy(first := branches[f"part_{parts[0]}"]()):
@@ -43,7 +46,9 @@ def table(branches: Branches, columns: Collection[str] | None, traits: Mapping[s
 
     def build(read: dict[str, ak.Array]) -> ak.Array:
         found = {name: read[name] for name in per_jet if name not in WEIGHTS}
-        found["constituents"] = ak.zip({f: read[f"part_{f}"] for f in parts}, parameters=dict(traits))
+        fields = {f: read[f"part_{f}"] for f in parts}
+        fields |= {vertices.FIELD: vertices.from_columns(read, lengths(fields[parts[0]]))} if svs else {}
+        found["constituents"] = ak.zip(fields, parameters=dict(traits))
         if weight := next((name for name in WEIGHTS if name in read), None):
             found["weight"] = read[weight]
         if "label_QCD" in found:
@@ -52,7 +57,7 @@ def table(branches: Branches, columns: Collection[str] | None, traits: Mapping[s
             found.setdefault("label", found["jet_label"] < FIRST_QCD_CLASS)
         return ak.zip(found, depth_limit=1)
 
-    return compute(build, branches, [*(f"part_{f}" for f in parts), *per_jet], "")
+    return compute(build, branches, [*(f"part_{f}" for f in parts), *per_jet, *svs], "")
 
 
 def partition_columns(path: str) -> dict[str, float]:

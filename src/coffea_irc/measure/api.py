@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
-from coffea_irc.core.boundary import as_sample
+import numpy as np
+
+from coffea_irc.core.errors import IRCError
 from coffea_irc.formats.branches import is_lazy
 from coffea_irc.measure.measurement import Measurement
 from coffea_irc.taggers.base import Tagger
@@ -42,17 +44,20 @@ def measure(
     def kernel(tagger: Tagger, jets: Any, weights: Any, labels: Any, *values: Any) -> Any:
         given = {"weights": weights, "labels": labels, "inputs": dict(zip(names, values, strict=False))}
         given["extras"] = dict(zip(roles, values[len(names) :], strict=True))
-        sample = as_sample(jets, **given, columns=measurement.columns(tagger), first_row=where.first_row)
+        sample = measurement.sample(tagger, jets, **given, first_row=where.first_row)
         return measurement(replace(sample, file=where.file), tagger, where.dataset)
 
     arrays = [jets, weights, labels, *inputs.values(), *extras.values()]
-    if not is_lazy(jets):
+    lazy = next(filter(is_lazy, arrays), None)
+    if lazy is None:
         return kernel(tagger, *arrays)
 
     import dask
 
     shared = dask.delayed(tagger, traverse=False)
-    columns = [array.to_delayed() if is_lazy(array) else [array] * jets.npartitions for array in arrays]
+    if any(np.ndim(array) for array in arrays if isinstance(array, np.ndarray | list)):
+        raise IRCError("some of these arrays are lazy and some are not; take them all from the same events")
+    columns = [array.to_delayed() if is_lazy(array) else [array] * lazy.npartitions for array in arrays]
     parts = [dask.delayed(kernel)(shared, *partition) for partition in zip(*columns, strict=True)]
     while len(parts) > 1:
         parts = [dask.delayed(reduce)(operator.add, parts[i : i + 8]) for i in range(0, len(parts), 8)]

@@ -30,6 +30,8 @@ class Command:
         more_settings: Those that no single option gives.
         bundled: The file of the package's data to use if none is named; ``without_files`` says so in the help.
         window: The default pT and mass, in the help.
+        columns: The branches to read as a sample's extras.
+        takes_stored_scores: Whether ``--stored`` without ``--tagger`` stands for the tagger.
         status: The exit status, from the options and the results.
     """
 
@@ -41,6 +43,8 @@ class Command:
     bundled: Callable[[Namespace], str] | None = None
     without_files: str = ""
     window: tuple[str, str] = ("none", "none")
+    columns: Callable[[Namespace], dict[str, str]] = lambda _: {}
+    takes_stored_scores: bool = False
     status: Callable[[Namespace, Sequence[Any]], int] = lambda *_: 0
 
 
@@ -58,6 +62,16 @@ def add_stored(add: Add) -> None:
 def add_intrinsic(add: Add) -> None:
     """For a measurement that changes momenta."""
     add("--intrinsic", nargs="+", metavar="FIELD", help="particle fields that an emission must leave as they are")
+
+
+def add_emissions(add: Add) -> None:
+    """For a measurement that adds radiation."""
+    add("--soft-pt", nargs="+", type=float, metavar="GEV", help="physical soft emissions (default: 1)")
+    add("--angles", nargs="+", type=float, metavar="THETA", help="physical splittings (default: 0.01 0.05)")
+    add("--radius", type=float, metavar="R", help="of the jets (default: what their file tells, or 1.0)")
+    add("--fields", choices=["sampled", "inherit", "neutral"], help="new particles' charge and PID (default: sampled)")
+    add_intrinsic(add)
+    add("--seed", type=int, metavar="N", help="default: 0")
 
 
 def add_threshold(add: Add) -> None:

@@ -10,8 +10,8 @@ from scipy.special import bdtrc
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array
+from coffea_irc.core.sample import STORED
 
-STORED = "stored"  # among a sample's extras
 MARGINS = (0.0001, 0.001, 0.01, 0.1)
 POOR, FEWEST = 0.25, 3  # the share of jets that may disagree, and their number
 CHANCE = 1e-3  # that a few jets look so poor when the whole sample is not

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import matplotlib.pyplot as plt
 import mplhep
+import numpy as np
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array
@@ -16,6 +18,12 @@ from coffea_irc.measure.result import Result
 R = TypeVar("R", bound=Result)
 Results = Result | Sequence[Result] | Mapping[str, Result]
 LEGEND: dict[str, Any] = {"fontsize": "x-small", "title_fontsize": "x-small", "frameon": False}
+# Petroff's ten colours (arXiv:2107.02270), which the colour-blind can tell apart, and ten more.
+PALETTE = (
+    *("#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"),
+    *("#2ca02c", "#e377c2", "#17becf", "#393b79", "#637939", "#d6616b", "#8c6d31", "#9c9ede", "#7b4173", "#b5cf6b"),
+)
+_colours = {"cnn": 0, "tau32": 1, "cnn-robust": 4, "mlp": 5, "template": 8}  # each tagger's place in the palette
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +31,12 @@ class Sheet:
     """A figure of a report: panels of equal size, each a function of the result and ``ax=``.
 
     Attributes:
+        panels: Or a function that gives them for a result.
         applies: Whether a result has what the figure shows.
     """
 
     caption: str
-    panels: Sequence[Callable[..., Any]]
+    panels: Sequence[Callable[..., Any]] | Callable[[Any], Sequence[Callable[..., Any]]]
     size: tuple[float, float] = (6.0, 4.8)
     columns: int = 3
     applies: Callable[[Any], bool] = lambda _: True
@@ -50,13 +59,54 @@ def expect(result: Result, kind: type[R]) -> R:
     return result
 
 
-def labelled(results: Results, kind: type[R]) -> list[tuple[str, R]]:
-    """One result or several, each with its label: a mapping's key, or the tagger's name."""
-    if isinstance(results, Mapping):
-        return [(literal(name), expect(result, kind)) for name, result in results.items()]
-    return [
-        (literal(r.tagger["name"]), expect(r, kind)) for r in ([results] if isinstance(results, Result) else results)
-    ]
+def colour_of(result: Result) -> str:
+    """A tagger keeps the first free colour that it gets, in every figure of this process."""
+    name = result.tagger["name"]
+    free = sorted(
+        set(range(len(PALETTE))) - set(_colours.values()), key=lambda i: (i in (3, 7, 9), i)
+    )  # pale ones last
+    return PALETTE[_colours.setdefault(name, free[0] if free else zlib.crc32(name.encode()) % len(PALETTE))]
+
+
+@dataclass(frozen=True, slots=True)
+class Drawn(Generic[R]):
+    """A result in a figure. ``copy`` counts the earlier ones of its tagger, from which it differs by other means."""
+
+    name: str
+    result: R
+    colour: str
+    copy: int
+
+    @property
+    def label(self) -> str:
+        """For the legend."""
+        return literal(self.name)
+
+    @property
+    def marker(self) -> str:
+        """For points."""
+        return "osv^DP"[self.copy % 6]
+
+    @property
+    def line(self) -> str:
+        """For curves."""
+        return ("-", "--", ":", "-.")[self.copy % 4]
+
+    @property
+    def hatch(self) -> str | None:
+        """For bars."""
+        return (None, "//", "..", "xx", "\\\\")[self.copy % 5]
+
+
+def labelled(results: Results, kind: type[R]) -> list[Drawn[R]]:
+    """One result or several, each with its name: a mapping's key, or the tagger's."""
+    listed = [results] if isinstance(results, Result) else results
+    named = listed.items() if isinstance(listed, Mapping) else [(expect(r, kind).tagger["name"], r) for r in listed]
+    drawn: list[Drawn[R]] = []
+    for name, result in named:
+        colour = colour_of(expect(result, kind))
+        drawn.append(Drawn(str(name), expect(result, kind), colour, sum(one.colour == colour for one in drawn)))
+    return drawn
 
 
 def histogram(ax: Any, weights: Array, total: float, edges: Array, **style: Any) -> None:
@@ -67,24 +117,29 @@ def histogram(ax: Any, weights: Array, total: float, edges: Array, **style: Any)
 
 def frame_scores(ax: Any, edges: Array, log: bool) -> Any:
     """The axes and legend around such outlines."""
-    if ax.has_data():
-        ax.set_yscale("log" if log else "linear")
-        ax.legend(loc="best", **LEGEND | {"fontsize": "small"})
-    else:
-        say(ax, "No score lies within score_range")
+    if not ax.has_data():
+        return say(ax, "No score lies within score_range")
+    ax.set_yscale("log" if log else "linear")
+    ax.legend(loc="best", **LEGEND | {"fontsize": "small"})
     ax.set_xlim(edges[[0, -1]])
     ax.set_xlabel("Score $Y$")
     ax.set_ylabel("Share of jets")
     return ax
 
 
-def mark_zeros(ax: Any, x: Array, colour: Any) -> None:
-    """Points that a logarithmic axis cannot show, along its bottom."""
-    if len(x):
-        label = None if "Exactly zero" in ax.get_legend_handles_labels()[1] else "Exactly zero"
-        ax.plot(x, [0.03] * len(x), "v", color=colour, transform=ax.get_xaxis_transform(), label=label)
+def falling(ax: Any, x: Array, y: Array, error: Array, one: Drawn[Any], label: str) -> None:
+    """A curve on a logarithmic axis. The points that it cannot show, being exactly zero, go along its bottom."""
+    error = np.array([np.minimum(error, 0.9 * y), error])[:, y > 0]
+    if (y > 0).any():
+        ax.errorbar(x[y > 0], y[y > 0], error, marker=one.marker, ls=one.line, ms=5, color=one.colour, label=label)
+    if (y == 0).any():
+        label = "Exactly zero" if (y > 0).any() else f"{label}, exactly zero"
+        shown = None if label in ax.get_legend_handles_labels()[1] else label
+        ax.plot(x[y == 0], 0.03 + 0 * x[y == 0], "v", color=one.colour, transform=ax.get_xaxis_transform(), label=shown)
 
 
-def say(ax: Any, text: str) -> None:
-    """Explain an empty panel."""
-    ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", fontsize="small", color="0.4")
+def say(ax: Any, text: str) -> Any:
+    """In the place of an empty frame. A report leaves such a panel out, and prints the reason."""
+    ax.set_axis_off()
+    ax.text(0.5, 0.5, literal(text), transform=ax.transAxes, ha="center", va="center", fontsize="small", color="0.4")
+    return ax

@@ -8,6 +8,7 @@ import hist
 import numpy as np
 
 from coffea_irc.core.jets import Array
+from coffea_irc.stats.tags import SQUARE, WEIGHT
 
 Hists = dict[str, hist.Hist]
 
@@ -15,6 +16,13 @@ Hists = dict[str, hist.Hist]
 def weighted(*axes: Any) -> hist.Hist:
     """An empty histogram of weights and their squares."""
     return hist.Hist(*axes, storage=hist.storage.Weight())
+
+
+def with_sums(axes: Any, sums: Array) -> hist.Hist:
+    """The one that holds these sums of ``stats.tags``, which lie in the order of its cells, flow bins included."""
+    h = weighted(*axes)
+    h.view(flow=True)[...] = sums[..., [WEIGHT, SQUARE]].reshape(*h.axes.extent, 2)
+    return h
 
 
 def member_axis(members: int) -> hist.axis.Integer:

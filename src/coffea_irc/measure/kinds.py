@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import Any, Literal
 
-KINDS = ("study", "probe", "tag")
+KINDS = ("study", "probe", "tag", "shift")
 
 
 def part(kind: str, name: Literal["options", "result", "words", "figures"]) -> Any:

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, mass_of, pt_of
 from coffea_irc.core.provenance import versions
-from coffea_irc.core.sample import Sample
+from coffea_irc.core.sample import STORED, Sample
 from coffea_irc.core.settings import Cuts, Range, checked_range
+from coffea_irc.formats.request import Request
 from coffea_irc.measure import closure, labels, twice
 from coffea_irc.measure.histograms import Hists
 from coffea_irc.measure.result import Result, normalised, plain
 from coffea_irc.measure.twice import Table
 from coffea_irc.taggers.base import Tagger
-from coffea_irc.taggers.identity import identity_of
-from coffea_irc.taggers.state import State
+from coffea_irc.taggers.identity import identity_of, state_of
 
 LIBRARIES = ("awkward", "coffea", "fastjet", "hist", "numba", "numpy", "tensorflow")
 
@@ -44,8 +45,8 @@ class Tally:
 
     def compare(self, block: Sample, scores: Array, tagger: Tagger) -> None:
         """Hold a block's scores against the stored ones, if it has any."""
-        if closure.STORED in block.extras:
-            self.counts.update(closure.compared(scores, block.extras[closure.STORED]))
+        if STORED in block.extras:
+            self.counts.update(closure.compared(scores, block.extras[STORED]))
             closure.refuse_poor(self.counts, tagger.name)
 
     def add(self, name: str, table: Table) -> None:
@@ -79,10 +80,22 @@ class Measurement(ABC):
         given = getattr(self, setting)
         object.__setattr__(self, setting, tuple(sorted(map(str, [given] if isinstance(given, str | int) else given))))
 
+    def request(self, request: Request, *taggers: Tagger) -> Request:
+        """With what it needs of a file."""
+        return request
+
+    def sample(self, tagger: Tagger, jets: Any, **given: Any) -> Sample:
+        """A user's arrays through the boundary."""
+        return as_sample(jets, columns=self.columns(tagger), **given)
+
     @property
-    def wants_partons(self) -> bool:
-        """Whether, where no collection is named, it takes a file's partons rather than its large-radius jets."""
-        return False
+    def code(self) -> Mapping[str, Callable[..., Any]]:
+        """The user's own functions among the settings, by what messages call them."""
+        return {}
+
+    def described(self) -> dict[str, Any]:
+        """The settings, as a result records them."""
+        return asdict(self)
 
     @property
     def stops_early(self) -> bool:
@@ -104,12 +117,14 @@ class Measurement(ABC):
 
     def __call__(self, sample: Sample, tagger: Tagger, dataset: str | None = None) -> Result:
         """Measure ``tagger`` on the jets of ``sample``."""
-        resolved, state, given = self.resolved(tagger, sample.jets), State.of(tagger.code).digests, sample.jets
+        resolved, state, given = self.resolved(tagger, sample.jets), state_of(tagger, self.code), sample.jets
         cutflow = {"events": sample.events, "jets": len(sample)}
-        sample = keep(sample, sample.jets.counts > 0, cutflow, "empty")
+        summed = {"sum_of_weights": sample.sum_of_weights, "events summed": sample.events}
+        sample = keep(sample, resolved.present(sample, tagger), cutflow, "empty")
         tagger.check(sample.jets)
         sample = resolved.select(sample, tagger, cutflow)
         tally, done = Tally(resolved), 0
+        tally.counts.update(summed if np.isfinite(summed["sum_of_weights"]) else {})
         for block in resolved.blocks(sample):
             resolved.fill(block, tagger, tally)
             done += len(block)
@@ -121,12 +136,13 @@ class Measurement(ABC):
         if tagger.window:
             cutflow["selected_outside_training_window"] = int((~self.inside(sample.jets, tagger.window)).sum())
         if done:
-            tally.tables["jets"] = twice.of_sample(sample)
+            tally.tables["jets"] = resolved.fair_sample(sample)
 
         # After the real jets, so that a faulty tagger's error names one of them.
-        identity = identity_of(tagger, sample.jets if done else given, state if done else {})
+        identity = identity_of(tagger, sample.jets if done else given, state if done else {}, self.code)
         hists = tally.histograms(identity["members"])
-        identity["members"] = next(len(h.axes["member"]) for h in hists.values() if "member" in h.axes.name)
+        members = (len(h.axes["member"]) for h in hists.values() if "member" in h.axes.name)
+        identity["members"] = next(members, identity["members"])
         provenance = {
             "datasets": [dataset] if dataset else [],
             "collections": [given.traits["collection"]] if "collection" in given.traits else [],
@@ -137,8 +153,16 @@ class Measurement(ABC):
             "files": [sample.file] if sample.file else [],
             "skipped": [],
         }
-        settings, counts = normalised(asdict(resolved)), plain(dict(tally.counts))
+        settings, counts = normalised(resolved.described()), plain(dict(tally.counts))
         return self.result(normalised(identity), settings, cutflow, hists, tally.tables, provenance, counts)
+
+    def present(self, sample: Sample, tagger: Tagger) -> Array:
+        """Whether there is anything to score of each jet."""
+        return sample.jets.counts > 0
+
+    def fair_sample(self, sample: Sample) -> Table:
+        """Of the selected jets, by which a result knows them."""
+        return twice.of_sample(sample)
 
     def inside(self, jets: Jets, window: Cuts | None) -> Array:
         """Whether each jet is in the window."""

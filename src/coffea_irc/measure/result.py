@@ -6,7 +6,9 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -25,6 +27,8 @@ from coffea_irc.taggers import identity
 
 def plain(value: Any) -> Any:
     """``value`` in the types of strict JSON, with None for NaN and infinities."""
+    if value is None or type(value) in (str, int):
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
@@ -64,6 +68,7 @@ class Result(ABC):
     kinds: ClassVar[dict[str, type[Result]]] = {}
     files: ClassVar[tuple[str, ...]] = ()  # that write_files may write
     subsamples: ClassVar[tuple[str, ...]] = ()  # tables that stand for all jets, and so are void if a part lacks them
+    __array_ufunc__ = None  # so that a NumPy number times a result comes here
 
     tagger: dict[str, Any]
     settings: dict[str, Any]
@@ -118,6 +123,48 @@ class Result(ABC):
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented  # sum() starts from 0
 
+    def __mul__(self, factor: Any) -> Self:
+        """As if every weight had been multiplied by it. Verdicts, ranks and counts of jets are not weighted."""
+        factor = factor.item() if isinstance(factor, np.ndarray) and not factor.ndim else factor
+        if not isinstance(factor, Real):
+            return NotImplemented
+        if not math.isfinite(factor):
+            raise IRCError(f"a result cannot be scaled by {factor}; check the cross section and the sum of weights")
+        k = float(factor)
+        counts = {
+            name: k * count if name in ("sum_of_weights", "weight") else count for name, count in self.counts.items()
+        }
+        return replace(self, counts=counts, **self.scaled_parts(k))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: Any) -> Self:
+        return self * (1 / divisor)
+
+    def scaled_parts(self, factor: float) -> dict[str, Any]:
+        """Its ``hists`` and ``tables``, with their weights multiplied."""
+        powers = {"weight": factor, "variance": factor**2}
+        tables = {
+            name: {key: powers[key] * column if key in powers else column for key, column in table.items()}
+            for name, table in self.tables.items()
+        }
+        hists = {name: h * factor if self.is_weighted(name) else h for name, h in self.hists.items()}
+        return {"hists": hists, "tables": tables}
+
+    def is_weighted(self, name: str) -> bool:
+        """Whether this histogram holds the jets' weights."""
+        return self.hists[name].storage_type is hist.storage.Weight
+
+    @property
+    def sum_of_weights(self) -> float:
+        """Of all the events that were passed in, before any cut of ours, whether or not they have a jet."""
+        if self.counts.get("events summed") != self.cutflow["events"]:
+            raise IRCError(
+                "this result does not know its events' weights: they were given per jet, or the events without a jet "
+                "are lost, as in a table from irc.read, or it was saved by 0.1.0. Add up the weights yourself"
+            )
+        return self.counts["sum_of_weights"]
+
     def _check_alike(self, other: Result) -> None:
         if self.kind != other.kind:
             raise IRCError(f"a {self.kind} result does not add to a {other.kind} result")
@@ -153,6 +200,9 @@ class Result(ABC):
         """The numbers, as a plain dict: the content of ``summary.json``. What cannot be measured is None."""
         tagger = {key: value for key, value in self.tagger.items() if key not in identity.PRIVATE}
         head = {"kind": self.kind, "tagger": tagger, "members": self.tagger["members"], "cutflow": self.cutflow}
+        head["sum_of_weights"] = None
+        with suppress(IRCError):
+            head["sum_of_weights"] = self.sum_of_weights
         head |= closure.summary(self.counts, self.tagger["name"])
         return plain(head | self._numbers() | {"settings": self.settings, "provenance": self.provenance})
 

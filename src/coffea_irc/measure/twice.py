@@ -22,13 +22,18 @@ def of_sample(sample: Sample) -> Table:
     keys = identities(sample.jets)
     if sample.labels is not None:
         keys = mix(keys ^ np.nan_to_num(sample.labels, nan=-1).view(np.uint64))
+    return of_keys(keys, sample, sample.jets.counts >= FEWEST_PARTICLES)
+
+
+def of_keys(keys: Array, sample: Sample, is_telling: Array) -> Table:
+    """For the first jets of a sample. ``is_telling`` says which keys no other jet would have by chance."""
     keys, first, copies = (column[:SIZE] for column in np.unique(keys, return_index=True, return_counts=True))
     return {
         "key": keys,
         "copies": copies,
         "file": np.full(len(keys), zlib.crc32(sample.file.encode())),  # 0 for arrays
         "row": sample.rows[first],
-        "unique": (copies == 1) & (sample.jets.counts[first] >= FEWEST_PARTICLES),
+        "unique": (copies == 1) & is_telling[first],
         "twice": np.zeros(len(keys), bool),
     }
 

@@ -52,6 +52,13 @@ def percent(entry: dict[str, Any] | None) -> str:
     return measured(entry, 100, "%")
 
 
+def rejection(entry: dict[str, Any]) -> str:
+    """A lower limit where so few jets pass that the error would be over a third of the value."""
+    if entry["lower_limit"] and (entry["value"] is None or 3 * entry["error"] > entry["value"]):
+        return f"> {entry['lower_limit']:.0f}" if entry["lower_limit"] >= 10 else f"> {entry['lower_limit']:.1f}"
+    return measured(entry)
+
+
 def spans(edges: Sequence[float], digits: int = 6) -> list[str]:
     """Bins in words."""
     return [f"{low:.{digits}g}\N{EN DASH}{high:.{digits}g}" for low, high in pairwise(edges)]

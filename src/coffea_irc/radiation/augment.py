@@ -8,12 +8,11 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.core import derived
 from coffea_irc.core.boundary import as_jets
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Jets
 from coffea_irc.core.randomness import jet_keys, uniform
-from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emitter, check_settings
+from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emitter, changed, check_settings
 from coffea_irc.radiation.single import Soft, Split
 
 
@@ -22,9 +21,11 @@ def radiate(jets: Jets, seed: int, policy: str = "sampled", radius: float | None
     radius = radius or jets.traits.get("radius", DEFAULT_RADIUS)
     for step in range(3):
         emitter = Emitter(jets, jet_keys(jets, 4 * seed + step), radius, policy)
-        jets = Split(strength * 0.03 * 5 ** uniform(emitter.keys, "angle")[0])(emitter)  # 0.03 to 0.15
+        jets = Split(strength * 0.03 * 5 ** uniform(emitter.keys, "angle")[0]).emit(emitter)  # 0.03 to 0.15
     emitter = Emitter(jets, jet_keys(jets, 4 * seed + 3), radius, policy)
-    return Soft(strength * 1e-3 * 10 ** uniform(emitter.keys, "fraction")[0] * jets.scalar_pt)(emitter)  # 0.1% to 1%
+    return Soft(strength * 1e-3 * 10 ** uniform(emitter.keys, "fraction")[0] * jets.scalar_pt).emit(
+        emitter
+    )  # 0.1% to 1%
 
 
 def augment(
@@ -46,9 +47,8 @@ def augment(
     check_settings(radius, fields)
     if not 0 <= strength < np.inf:
         raise IRCError(f"strength must be 0 or more, not {strength}")
-    clean = as_jets(jets)
-    filled = clean.counts > 0
-    known, stale = derived.recognise(clean if filled.all() else clean.take(np.flatnonzero(filled)), intrinsic)
-    known = derived.without(known, stale)
-    radiated = derived.refreshed(radiate(known, seed, fields, radius, strength)) if strength else known
-    return radiated.spaced(filled).to_awkward()
+
+    def change(jets: Jets) -> Jets:
+        return radiate(jets, seed, fields, radius, strength) if strength else jets
+
+    return changed(as_jets(jets), change, intrinsic).to_awkward()

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
+import awkward as ak
 import numpy as np
 
+from coffea_irc.core import derived
+from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.derived import is_weight
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, eta_of, from_polar, moved, offsets_of
-from coffea_irc.core.randomness import mix, uniform
+from coffea_irc.core.randomness import jet_keys, mix, uniform
 
 POLICIES = ("sampled", "inherit", "neutral")
 DEFAULT_RADIUS = 1.0  # for jets whose source does not tell theirs
@@ -36,8 +41,32 @@ class Emission(ABC):
         """What results and messages call it."""
 
     @abstractmethod
-    def __call__(self, emitter: Emitter) -> Jets:
+    def emit(self, emitter: Emitter) -> Jets:
         """The emitter's jets after the emission."""
+
+    def __call__(
+        self,
+        jets: Any,
+        seed: int = 0,
+        *,
+        radius: float | None = None,
+        fields: str = "sampled",
+        intrinsic: Collection[str] = (),
+    ) -> ak.Array:
+        """The jets after the emission, nested as they were. The options are those of :class:`Probe`."""
+        sample = as_sample(jets)
+        radius = sample.jets.traits.get("radius", DEFAULT_RADIUS) if radius is None else radius
+        after = changed(
+            sample.jets, lambda jets: self.emit(Emitter(jets, jet_keys(jets, seed), radius, fields)), intrinsic
+        )
+        return sample.like_input(after.to_awkward())
+
+
+def changed(jets: Jets, change: Callable[[Jets], Jets], intrinsic: Collection[str]) -> Jets:
+    """Change those that are not empty. A field that follows from the momenta is recomputed, or else left out."""
+    filled = jets.counts > 0
+    known, stale = derived.recognise(jets if filled.all() else jets.take(np.flatnonzero(filled)), intrinsic)
+    return derived.refreshed(change(derived.without(known, stale))).spaced(filled)
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets
 from coffea_irc.radiation.emitter import Emission, Emitter, towards
 
 SHARING = (0.1, 0.5)  # range of the softer daughter's momentum fraction
+
+
+def _check(name: str, size: float | Array) -> None:
+    if not np.all(np.isfinite(size) & (np.asarray(size) >= 0)):
+        raise IRCError(f"an emission's {name} must be finite and not negative, not {size}")
 
 
 @dataclass(frozen=True)
@@ -18,12 +24,15 @@ class Soft(Emission):
 
     pt: float | Array
 
+    def __post_init__(self) -> None:
+        _check("pt", self.pt)
+
     @property
     def name(self) -> str:
         """Such as ``soft 1 GeV``."""
         return f"soft {self.pt:.12g} GeV"
 
-    def __call__(self, emitter: Emitter) -> Jets:
+    def emit(self, emitter: Emitter) -> Jets:
         """The jets with that particle."""
         area, turn, donor = emitter.draw("soft 1", 3)
         return emitter.add(self.pt * np.ones_like(area), emitter.radius * np.sqrt(area) * towards(turn), donor)
@@ -35,12 +44,15 @@ class Split(Emission):
 
     angle: float | Array
 
+    def __post_init__(self) -> None:
+        _check("angle", self.angle)
+
     @property
     def name(self) -> str:
         """Such as ``collinear 0.05``."""
         return f"collinear {self.angle:.12g}"
 
-    def __call__(self, emitter: Emitter) -> Jets:
+    def emit(self, emitter: Emitter) -> Jets:
         """The jets with that particle split."""
         pick, share, turn, donor = emitter.draw("split hard", 4)
         x = SHARING[0] + share[0] * (SHARING[1] - SHARING[0])
@@ -61,7 +73,7 @@ class LundPoint(Emission):
         u, v = emitter.draw("lund", 2)[:, 0]
         return emitter.radius * np.exp(-self.E_FOLDS * u), 0.3 * np.exp(-8 * v) * emitter.jets.scalar_pt
 
-    def __call__(self, emitter: Emitter) -> Jets:
+    def emit(self, emitter: Emitter) -> Jets:
         """The jets with that particle."""
         distance, pt = self.place(emitter)
         turn, donor = emitter.draw("placed", 2)

@@ -72,7 +72,7 @@ class SoftCloud(Vanishing):
         rank[np.array(self.parts) == HARD] = np.minimum(self.NEAR + 1, emitter.jets.counts)
         return {"distance": np.hypot(*self._offsets(emitter)), "rank": rank}
 
-    def __call__(self, emitter: Emitter) -> Jets:
+    def emit(self, emitter: Emitter) -> Jets:
         """The jets with those particles."""
         pairs = np.flatnonzero(np.array(self.parts) == PAIR)
         part = np.concatenate((np.arange(len(self.parts)), pairs))
@@ -121,7 +121,7 @@ class Halving(Vanishing):
         ranks = np.concatenate((ranks, ranks[:1]))
         return {"distance": np.hypot(*emitter.jets.position)[emitter.jets.offsets[:-1] + ranks], "rank": ranks + 1}
 
-    def __call__(self, emitter: Emitter) -> Jets:
+    def emit(self, emitter: Emitter) -> Jets:
         """The jets with those particles split."""
         ranks = self._ranks(emitter)
         n = len(ranks)

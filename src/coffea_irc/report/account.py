@@ -43,6 +43,8 @@ def bookkeeping(summary: Summary) -> list[Table]:
         if items:
             facts[key] = ", ".join(items[:20]) + (", ..." if len(items) > 20 else "")
     steps = [[step.replace("_", " "), f"{count:,}"] for step, count in summary["cutflow"].items()]
+    if summary["sum_of_weights"] is not None:
+        steps.append(["sum of the events' weights", f"{summary['sum_of_weights']:.8g}"])
     rows = [[key, str(value)] for key, value in (facts | summary["settings"]).items() if value != []]
     return [Table("Cutflow", ["Step", "Count"], steps), Table("Provenance", ["What", "Value"], rows)]
 

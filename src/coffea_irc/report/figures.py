@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,8 @@ import mplhep
 from matplotlib.figure import Figure
 from PIL import Image
 
-from coffea_irc.measure.drawing import Sheet
+from coffea_irc.measure.captions import Caption
+from coffea_irc.measure.drawing import Sheet, literal
 from coffea_irc.measure.result import Result
 
 STYLE: list[Any] = [
@@ -31,22 +35,54 @@ STYLE: list[Any] = [
 DPI = 110
 
 
-def draw(sheet: Sheet, subject: Result | Mapping[str, Result], stem: Path) -> list[bytes]:
-    """Write ``stem.png`` and ``stem.pdf``. Returns each panel as a PNG of its own, for a page to rearrange."""
-    columns = min(sheet.columns, len(sheet.panels))
-    rows = len(sheet.panels) // columns
+@dataclass(frozen=True, slots=True)
+class Pictures:
+    """Each panel as a PNG of its own, for a page to rearrange; and why any others were left out."""
+
+    panels: list[bytes]
+    reasons: list[str]
+
+
+def draw(sheet: Sheet, subject: Result | Mapping[str, Result], stem: Path, caption: Caption | None = None) -> Pictures:
+    """Write ``stem.png`` and ``stem.pdf``, unless no panel has anything to show."""
+    panels = list(sheet.panels(subject) if callable(sheet.panels) else sheet.panels)
+    reasons: list[str] = []
     with matplotlib.style.context(STYLE):
-        figure = Figure((columns * sheet.size[0], rows * sheet.size[1]), DPI, layout="constrained")
-        for panel, part in zip(sheet.panels, figure.subfigures(rows, columns, squeeze=False).flat, strict=True):
-            panel(subject, ax=part.subplots())
-        figure.savefig(stem.with_suffix(".png"), dpi=DPI, bbox_inches=None)
-        figure.set_layout_engine("none")  # it is laid out already
-        figure.savefig(stem.with_suffix(".pdf"), bbox_inches=None)
+        while panels:
+            columns = min(sheet.columns, len(panels))
+            rows = math.ceil(len(panels) / columns)
+            figure, body, top = _under_caption(
+                columns * sheet.size[0], rows * sheet.size[1], subject, caption or Caption()
+            )
+            parts = body.subfigures(rows, columns, squeeze=False).flat
+            drawn = [panel(subject, ax=part.subplots()) for panel, part in zip(panels, parts, strict=False)]
+            if all(ax.axison for ax in drawn):
+                figure.savefig(stem.with_suffix(".png"), dpi=DPI, bbox_inches=None)
+                figure.set_layout_engine("none")  # it is laid out already
+                figure.savefig(stem.with_suffix(".pdf"), bbox_inches=None)
+                return Pictures(_cropped(stem.with_suffix(".png"), top, rows, columns)[: len(panels)], reasons)
+            reasons += dict.fromkeys(ax.texts[-1].get_text() for ax in drawn if not ax.axison)
+            panels = [panel for panel, ax in zip(panels, drawn, strict=True) if ax.axison]
+    return Pictures([], reasons)
+
+
+def _under_caption(width: float, height: float, subject: Any, caption: Caption) -> tuple[Figure, Any, float]:
+    """A figure with the caption at its top; the part below that, of this size in inches; and where that starts."""
+    lines = caption.lines(subject, int(12 * width))
+    top = 0.15 + 0.2 * len(lines) + 0.35 * bool(caption.experiment)
+    figure = Figure((width, height + top), DPI, layout="constrained")
+    head, body = figure.subfigures(2, 1, squeeze=False, height_ratios=(top, height), hspace=0).flat
+    text = head.text(0.15 / width, 0, literal("\n".join(lines)), fontsize=11, va="bottom")
+    caption.label(head, text)
+    return figure, body, top
+
+
+def _cropped(path: Path, top: float, rows: int, columns: int) -> list[bytes]:
     panels = []
-    with Image.open(stem.with_suffix(".png")) as image:
-        width, height = image.width // columns, image.height // rows
-        for row, column in (divmod(i, columns) for i in range(len(sheet.panels))):
-            buffer = io.BytesIO()
-            image.crop((column * width, row * height, (column + 1) * width, (row + 1) * height)).save(buffer, "png")
+    with Image.open(path) as image:
+        width, height = image.width / columns, (image.height - top * DPI) / rows
+        for row, column in product(range(rows), range(columns)):
+            left, upper, buffer = column * width, top * DPI + row * height, io.BytesIO()
+            image.crop((left, upper, left + width, upper + height)).save(buffer, "png", compress_level=3)
             panels.append(buffer.getvalue())
     return panels

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +43,7 @@ class Checkpoint:
         """Named for the rows, the settings, the model and the package."""
         chunk, tagger = self.chunk, self.tagger
         where = chunk.dataset, chunk.stamp, chunk.rows.start, chunk.rows.stop
-        what = self.measurement.result.kind, normalised(asdict(self.measurement)), tagger.name, tagger.digest
+        what = self.measurement.result.kind, normalised(self.measurement.described()), tagger.name, tagger.digest
         return self.folder / f"{digest_of(where, what, tagger.classes, __version__, VERSION)}.zip"
 
     def load(self) -> Result | None:

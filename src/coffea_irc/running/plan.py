@@ -46,14 +46,14 @@ class Planner:
             return []
         entries = table.entries(source, self.chunksize)
         with reading(source.path):
-            asked = self.request.collection, self.request.unit, dict(self.request.extras)
+            asked = self.request.collection, self.request.unit, dict(self.request.extras), self.request.variations
             filesystem, name = fsspec.url_to_fs(source.path)
             stamp = digest_of(filesystem.ukey(name), filesystem.size(name), repr(source), self.jets_left, asked)
             readable, request = source, self.request
             if entries is None or self.jets_left is not None:
                 readable, entries = self._copy(source)
-                # The copy is of those jets, in GeV, with each extra under its own name.
-                request = replace(request, collection=None, unit=None, extras={role: role for role in request.extras})
+                # The copy is of those jets, in GeV, and has the extras that were found.
+                request = replace(request, collection=None, unit=None, extras={})
         cuts = [
             range(start, min(start + self.chunksize, step.stop, entries))
             for step in readable.steps or [range(entries)]
@@ -63,7 +63,7 @@ class Planner:
 
     def _copy(self, source: Source) -> tuple[Source, int]:
         copy = Path(tempfile.mkdtemp(dir=self.scratch), "jets.parquet")
-        entries = parquet.write(copy, tables(table.samples(source, self.request), self.jets_left), {})
+        entries = parquet.write(copy, tables(table.samples(source, self.request), self.jets_left, for_file=True), {})
         if self.jets_left is not None:
             self.jets_left -= entries
         return Source(str(copy)), entries

@@ -47,7 +47,7 @@ def run(
     """Each dataset's results, one per tagger. ``request`` has what the user said of the files."""
     each = [measurement.columns(tagger) for tagger in taggers]
     columns = None if None in each else sorted({name for names in each for name in names or ()})
-    request = replace(request, columns=columns, partons=measurement.wants_partons)
+    request = replace(measurement.request(request, *taggers), columns=columns)
     job = Job(measurement, taggers, how.checkpoint and how.checkpoint.resolve(), how.skip_bad_files)
     output: Output = {(name, SKIPPED): set() for name in datasets}
     chunks: list[Chunk] = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from coffea_irc.core.jets import Array
 
@@ -43,24 +44,38 @@ def auc(signal: Sums, background: Sums) -> tuple[float, float]:
     return area, np.sqrt(variance) if variance > 1e-24 else 0.5 / min(effective)
 
 
-def rejection(signal: Sums, background: Sums, efficiency: float) -> tuple[float, float]:
-    """1 / mistag. Its error has the background's count and the uncertain place of the cut."""
+def mistag(signal: Sums, background: Sums, efficiency: Array) -> tuple[Array, Array]:
+    """At each efficiency. Its error has the background's count and the uncertain place of the cut."""
     curve = np.maximum.accumulate(passing(signal.weights))  # negative weights make it wobble
     mistags = passing(background.weights)
 
-    def at(efficiency: float, values: Array) -> float:
+    def at(efficiency: Array, values: Array) -> Array:
         """Where a range of thresholds gives just this efficiency, the middle of it."""
-        return float(np.interp(efficiency + np.array([-1e-12, 1e-12]), curve, values).mean())
+        return np.interp(np.add.outer([-1e-12, 1e-12], efficiency), curve, values).mean(axis=0)
 
-    def share_error(sums: Sums, share: float) -> float:
+    def share_error(sums: Sums, share: Array) -> Array:
         passed = at(efficiency, passing(sums.squares))
         variance = sums.squares.sum() * (passed * (1 - share) ** 2 + (1 - passed) * share**2)
         return np.sqrt(variance) / sums.weights.sum()
 
-    mistag = at(efficiency, mistags)
-    if not 1e-9 < mistag <= 1:
-        return np.nan, np.nan
-    slope = (at(efficiency + 0.05, mistags) - at(efficiency - 0.05, mistags)) / 0.1
-    error = np.hypot(share_error(background, mistag), slope * share_error(signal, efficiency))
+    rate = at(efficiency, mistags)
+    low, high = np.maximum(efficiency - 0.05, 0), np.minimum(efficiency + 0.05, 1)
+    slope = (at(high, mistags) - at(low, mistags)) / (high - low)
+    return rate, np.hypot(share_error(background, rate), slope * share_error(signal, efficiency))
+
+
+def quantile(rate: Array, error: Array, level: float) -> Array:
+    """A confidence limit on a positive rate, as for the Poisson count that has this relative error (Garwood, 1936)."""
+    count = (rate / np.maximum(error, 1e-6 * rate)) ** 2
+    return rate * gammaincinv(count + (level > 0.5), level) / count
+
+
+def rejection(signal: Sums, background: Sums, efficiency: float) -> tuple[float, float, float]:
+    """1 / mistag, its error, and its lower limit at 95%, which is all that can be said where few jets pass."""
+    rate, error = mistag(signal, background, np.array(efficiency))
+    if abs(rate) <= 1e-9:
+        return np.nan, np.nan, max(background.weights.sum() ** 2 / background.squares.sum() / -np.log(0.05), 1)
     # Only weights that cancel leave a rate so far inside its own error.
-    return (1 / mistag, error / mistag**2) if error < 5 * mistag else (np.nan, np.nan)
+    if not (0 < rate <= 1 and error < 5 * rate):
+        return np.nan, np.nan, np.nan
+    return float(1 / rate), float(error / rate**2), max(float(1 / quantile(rate, error, 0.95)), 1)

@@ -5,31 +5,31 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from hist.intervals import clopper_pearson_interval
 
 from coffea_irc.core.jets import Array
 
 Measured = dict[str, float]
 UNKNOWN: Measured = {"value": np.nan, "error": np.nan}
+TAIL = 0.15865525393145707  # beyond one standard deviation
+
+
+def averages(weights: Array, squares: Array, quantity: Array) -> tuple[Array, Array]:
+    """The weighted mean of a quantity with one value in each cell of the last axis, and its error; NaN if none.
+
+    A count of 0 is no certainty: the error is never below that count's upper limit at 68% (Clopper and Pearson, 1934).
+    """
+    total, square = weights.sum(axis=-1), squares.sum(axis=-1)
+    total = np.where(cancels(total, square), np.nan, total)
+    mean = (weights * quantity).sum(axis=-1) / total
+    error = np.sqrt((squares * (quantity - mean[..., None]) ** 2).sum(axis=-1)) / total
+    return mean, np.maximum(error, np.minimum(1 - TAIL ** (square / total**2), 0.5))
 
 
 def average(weights: Array, squares: Array, values: Any) -> Measured:
-    """The weighted mean of a quantity that has one of ``values`` in each cell.
-
-    ``weights`` and ``squares`` are the cells' sums, ``(members, ...cells)``. The result is the members' mean, and their
-    typical error, since they all see the same jets. A count of 0 is no certainty, so the error is never below that
-    count's upper limit at 68% (Clopper and Pearson, 1934).
-    """
+    """Of ``(members, ...cells)``: the members' mean, and their typical error, since they all see the same jets."""
     quantity: Array = np.broadcast_to(values, weights.shape[1:]).ravel()
-    weights, squares = weights.reshape(len(weights), -1), squares.reshape(len(weights), -1)
-    total = weights.sum(axis=1)
-    if cancels(total, squares.sum(axis=1)).any():
-        return UNKNOWN
-    mean = (weights * quantity).sum(axis=1) / total
-    error = np.sqrt((squares * (quantity - mean[:, None]) ** 2).sum(axis=1)) / total
-    effective = total**2 / squares.sum(axis=1)
-    floor = clopper_pearson_interval(np.zeros_like(effective), effective)[1]
-    return bounded(mean.mean(), np.maximum(error, np.minimum(floor, 0.5)).mean(), quantity.min(), quantity.max())
+    mean, error = averages(weights.reshape(len(weights), -1), squares.reshape(len(weights), -1), quantity)
+    return bounded(mean.mean(), error.mean(), quantity.min(), quantity.max())
 
 
 def cancels(total: Array, squares: Array) -> Array:

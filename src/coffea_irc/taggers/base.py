@@ -33,6 +33,8 @@ class Tagger(ABC):
     imaging: Imaging = PAPER_IMAGING
     window: Cuts | None = None  # where it was trained
     classes: dict[str, list[str]] | None = None  # the "signal" and "background" of a model with several
+    logits: bool = False  # whether the score is ln(S / B) at the user's wish
+    output: str | None = None  # which of a model's several it takes
     options: str = ""  # those that change the scores and are in no digest
 
     def __call__(self, jets: Any, **inputs: Any) -> Array:

@@ -49,7 +49,7 @@ class Composed(Tagger):
         self.name, self.inputs, self.model, self.rule, self._digest = name, inputs, model, rule, digest
         self.columns, self.intrinsic, self.classes = inputs.columns, inputs.intrinsic, rule.classes
         if rule.logits:
-            self.score_range = LOGIT_RANGE
+            self.score_range, self.logits = LOGIT_RANGE, True
 
     @property
     def digest(self) -> str | None:  # type: ignore[override]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -15,14 +16,24 @@ Identity = dict[str, Any]
 PRIVATE = ("fingerprint", "state")  # of no use in a summary
 
 
-def identity_of(tagger: Tagger, like: Jets, earlier: dict[str, str]) -> Identity:
+def state_of(tagger: Tagger, others: Mapping[str, Callable[..., Any]]) -> dict[str, str]:
+    """The digests of the tagger's code and values, and of those of the user's ``others``."""
+    digests = State.of(tagger.code).digests
+    for name, function in others.items():
+        digests |= {f".{name}{path[1:]}": digest for path, digest in State.of([function]).digests.items()}
+    return digests
+
+
+def identity_of(
+    tagger: Tagger, like: Jets, earlier: dict[str, str], others: Mapping[str, Callable[..., Any]] | None = None
+) -> Identity:
     """A model is known by its digest. Users' code is known by its scores on fixed jets, and by its state.
 
     The fixed jets get the fields of ``like``. State that has changed since ``earlier``, before the tagger ran, is a
     counter or a cache and is left out.
     """
     scores = tagger.on_reference(like, 2) if tagger.code else None
-    steady = {path: digest for path, digest in State.of(tagger.code).digests.items() if earlier.get(path) == digest}
+    steady = {path: digest for path, digest in state_of(tagger, others or {}).items() if earlier.get(path) == digest}
     return {
         "name": tagger.name,
         "sha256": tagger.digest,
@@ -30,6 +41,8 @@ def identity_of(tagger: Tagger, like: Jets, earlier: dict[str, str]) -> Identity
         "signal_is_low": tagger.signal_is_low,
         "window": tagger.window and asdict(tagger.window),
         "classes": tagger.classes,
+        "logits": tagger.logits,
+        "output": tagger.output,
         "fingerprint": scores[0].ravel().tolist() if scores is not None and agree(*scores) else None,
         "state": steady | ({"options": tagger.options} if tagger.code else {}),
     }

@@ -133,5 +133,5 @@ class ImportedTagger(Tagger):
         inner = self.inner
         with self.source.active():
             scores = inner._score(versions)
-        self.classes = inner.classes
+        self.classes, self.output = inner.classes, inner.output
         return scores

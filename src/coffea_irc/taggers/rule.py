@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -15,7 +15,6 @@ from coffea_irc.core.jets import Array
 TINY = float(np.finfo(np.float32).smallest_subnormal)
 SUM_TOLERANCES = (1e-4, 1e-2)  # of probabilities in float32, and in bfloat16
 HUGE_LOGIT = 20  # an output that is always beyond this is more likely a mass
-EMBEDDING = 4  # an output is no list of classes if it is this many times as wide as one before it
 KINDS = ("probabilities", "logits")
 Classes = Sequence[str | int] | str | int | None
 
@@ -75,28 +74,11 @@ class Choice:
         """Its part of a tagger's digest."""
         return _listed(self.signal), _listed(self.background), self.logits, self.outputs, self.output
 
-    def among(self, examples: Mapping[str, Array], names: Sequence[str] = ()) -> str:
-        """Which of a model's outputs holds the score, by their shapes and values for fixed jets."""
-        widths = {name: values.shape[1] for name, values in examples.items()}
-        if self.output is not None:
-            found = [name for name in widths if name == str(self.output)]
-            found = found or [name for i, name in enumerate(widths) if str(i) == str(self.output)]
-        else:
-            numbers = [int(c) for c in _listed(self.signal) + _listed(self.background) if c.isdigit()]
-            fits = (lambda width: width == 1) if self.signal is None else (lambda width: width > max([1, *numbers]))
-            found = [name for name in widths if widths[name] == len(names)] or list(widths)
-            found = [name for name in found if fits(widths[name])] or found
-            narrowest = [name for name in found if widths[name] == min(map(widths.__getitem__, found))]
-            is_only_share = [_is_share(examples[name]) for name in found] == [True] + [False] * (len(found) - 1)
-            others_are_embeddings = all(widths[name] >= EMBEDDING * max(widths[found[0]], 2) for name in found[1:])
-            if probabilities := [name for name in narrowest if are_classes(examples[name])]:
-                found = probabilities
-            elif others_are_embeddings or (is_only_share and widths[found[0]] == 1):
-                found = found[:1]
-        if len(found) != 1:
-            listed = ", ".join(f"{name} (jets, {width})" for name, width in widths.items())
-            raise IRCError(f"the model has the outputs {listed}; name the one with the score with output= (--output)")
-        return found[0]
+    @property
+    def width(self) -> int:
+        """The fewest columns of an output that has the chosen classes."""
+        numbers = [int(c) for c in _listed(self.signal) + _listed(self.background) if c.isdigit()]
+        return 1 if self.signal is None else max([1, *numbers]) + 1
 
     def named(self) -> dict[str, list[str]] | None:
         """The classes, if they were given by name."""
@@ -111,7 +93,7 @@ class Choice:
         """
         width = examples.shape[1]
         if width == 1 or (ensemble and self.signal is None):
-            unbounded = (linear and self.logits) or not _is_share(examples)
+            unbounded = (linear and self.logits) or not is_share(examples)
             gives_logits = self.outputs == "logits" if self.outputs else unbounded
             return Rule(gives_logits=gives_logits, logits=self.logits, classes=self.named())
         is_named = len(names) == width
@@ -134,7 +116,7 @@ class Choice:
         if not signal or not background or set(signal) & set(background):
             raise IRCError("signal and background must each name at least one class, and share none")
         used = examples[:, signal + background]
-        if _is_share(used) and not (self.outputs or block or linear):
+        if is_share(used) and not (self.outputs or block or linear):
             raise IRCError(
                 "the chosen outputs lie between 0 and 1 but do not add up to 1; "
                 'pass outputs="probabilities" or outputs="logits" (--outputs)'
@@ -151,7 +133,8 @@ class Choice:
         unlike = only_others or abs(examples).min(axis=0).max() > HUGE_LOGIT
         if (any(marked) and not all(marked)) or (unlike and not self.outputs and not all(marked)):
             raise IRCError(
-                f"not all of the outputs {', '.join(names)} look like classes; pass background=[...] (--background)"
+                f"not all of the outputs {', '.join(names)} look like classes; pass background=[...] (--background), "
+                'or outputs="logits" if they all are'
             )
         return range(len(names))
 
@@ -171,7 +154,8 @@ def _beyond_probabilities(outputs: Array) -> Array:
     return (outputs < 0) | (outputs > 1 + 1e-6)
 
 
-def _is_share(outputs: Array) -> bool:
+def is_share(outputs: Array) -> bool:
+    """Whether all lie between 0 and 1."""
     return not _beyond_probabilities(outputs).any()
 
 

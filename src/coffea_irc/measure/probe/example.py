@@ -42,12 +42,12 @@ def examine(scorer: Scorer, limit: Limit, evidence: Table, block: Sample) -> Tab
         with np.errstate(all="ignore"):  # the depth may be a fragile one
             return scorer.tagger.score([jets], finite=False)[0, :, member]
 
-    alone = replace(whole, only=parts)(one.take(0 * parts))
+    alone = replace(whole, only=parts).emit(one.take(0 * parts))
     changes = np.nan_to_num(scores(alone) - before, posinf=0, neginf=0)
     # A nested part is named only if no plain one shows the fault nearly as well.
     merit = abs(changes) * np.where(np.isin(whole.parts, NESTED), PLAINER, 1)
     best = int(merit.argmax()) if abs(changes).max() > ENOUGH * size[jet, member] else None
-    after = whole(one) if best is None else alone.take(np.array([best]))
+    after = whole.emit(one) if best is None else alone.take(np.array([best]))
     places = whole.places(one)
     record = {
         "file": block.file,
@@ -61,7 +61,9 @@ def examine(scorer: Scorer, limit: Limit, evidence: Table, block: Sample) -> Tab
         "change": size[jet, member],
         "part": best,
         "parts": {"kind": whole.parts, "change": changes} | {name: column[:, 0] for name, column in places.items()},
-        "change_if_inherited": scores(whole(replace(one, policy="inherit")))[0] - before if one.jets.fields else None,
+        "change_if_inherited": scores(whole.emit(replace(one, policy="inherit")))[0] - before
+        if one.jets.fields
+        else None,
         "jets": _written([version(one, None), after]),
     }
     return {"key": key[jet, member, None], "record": np.array([json.dumps(plain(record)).encode()])}

@@ -10,7 +10,7 @@ import mplhep
 import numpy as np
 
 from coffea_irc.core.errors import IRCError
-from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, expect, labelled, mark_zeros, say
+from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, colour_of, expect, falling, labelled, say
 from coffea_irc.measure.probe.result import ProbeResult
 from coffea_irc.measure.result import Result
 
@@ -24,15 +24,17 @@ def convergence(results: Results, limit: str, *, ax: Any = None) -> Any:
     One result is drawn with its 90% quantile and noise floor; several are each divided by the spread of their scores.
     """
     ax, named = axes(ax), labelled(results, ProbeResult)
-    curves = [(label, result, result.limit(limit)) for label, result in named if "scores" in result.tables]
-    scales = np.unique([scale for _, _, curve in curves for scale in curve["scales"]] or [1.0])
+    curves = [(one, one.result.limit(limit)) for one in named if "scores" in one.result.tables]
+    if not curves:
+        return say(ax, "No curve: only the verdict was asked for")
+    if not any(curve["mean"].any() for _, curve in curves):
+        return say(ax, f"No {limit} emission changes any score")
+    scales = np.unique([scale for _, curve in curves for scale in curve["scales"]])
     zero = EXACT * scales[scales > 0][0]
-    for label, result, curve in curves:
-        unit = 1.0 if len(named) == 1 else result.tables["scores"]["before"].std() or 1.0
-        x, y, error = np.maximum(curve["scales"], zero), curve["mean"] / unit, curve["mean_error"] / unit
-        error = np.array([np.minimum(error, 0.9 * y), error])[:, y > 0]
-        drawn = ax.errorbar(x[y > 0], y[y > 0], error, fmt="o-", ms=5, label=f"{label}: {curve['verdict']}")
-        mark_zeros(ax, x[y == 0], drawn[0].get_color())
+    for one, curve in curves:
+        unit = 1.0 if len(named) == 1 else one.result.tables["scores"]["before"].std() or 1.0
+        x = np.maximum(curve["scales"], zero)
+        falling(ax, x, curve["mean"] / unit, curve["mean_error"] / unit, one, f"{one.label}: {curve['verdict']}")
         if len(named) == 1:
             _annotate(ax, x, curve)
     ax.set(xscale="log", yscale="log", xlim=((zero if scales[0] == 0 else scales[0]) / 4, 4 * scales[-1]))
@@ -42,7 +44,7 @@ def convergence(results: Results, limit: str, *, ax: Any = None) -> Any:
         ax.tick_params(axis="x", which="minor", length=0)
     ax.set_xlabel(SCALE[limit])
     ax.set_ylabel(r"Mean $|\Delta Y|$" + (" / spread of $Y$" if len(named) > 1 else ""))
-    ax.legend(loc="best", **LEGEND) if curves else say(ax, "No curve: only the verdict was asked for")
+    ax.legend(loc="best", **LEGEND)
     return ax
 
 
@@ -70,7 +72,7 @@ def lund(result: Result, *, ax: Any = None) -> Any:
         )
         ax.figure.colorbar(mesh.pcolormesh, ax=ax, label=r"Mean $|\Delta Y|$", pad=0.02)
     else:
-        say(ax, "No change, or too few jets")
+        return say(ax, "The Lund plane shows no change, or has too few jets")
     ax.set_xlabel(angle.label)
     ax.set_ylabel(kt.label)
     return ax
@@ -79,13 +81,18 @@ def lund(result: Result, *, ax: Any = None) -> Any:
 def rank_shifts(results: Results, *, ax: Any = None) -> Any:
     """The rank shift under each physical emission, for one result or several."""
     ax, named = axes(ax), labelled(results, ProbeResult)
-    found = [(label, result.sensitivity()) for label, result in named]
+    found = [
+        (one, {e: s for e, s in one.result.sensitivity().items() if s["rank_shift"]["value"] >= 0}) for one in named
+    ]
+    found = [(one, known) for one, known in found if known]
+    if not any(entry["rank_shift"]["value"] for _, known in found for entry in known.values()):
+        return say(ax, "No rank moves, or there are too few different scores to rank")
     emissions = list(dict.fromkeys(name for _, sensitivity in found for name in sensitivity))
     step = 0.8 / len(found)
-    for i, (label, sensitivity) in enumerate(found):
+    for i, (one, sensitivity) in enumerate(found):
         x = [emissions.index(name) - 0.4 + (i + 0.5) * step for name in sensitivity]
         y, error = ([100 * entry["rank_shift"][key] for entry in sensitivity.values()] for key in ("value", "error"))
-        ax.bar(x, y, 0.9 * step, yerr=error, label=label)
+        ax.bar(x, y, 0.9 * step, yerr=error, label=one.label, color=one.colour, hatch=one.hatch)
     ax.set_xticks(range(len(emissions)), [name.replace(" ", "\n", 1) for name in emissions])
     ax.tick_params(axis="x", which="both", length=0)
     ax.margins(y=0.3)
@@ -107,26 +114,30 @@ def affected_jet(result: Result, rank: int = 0, *, ax: Any = None) -> Any:
     def dots(particles: Any, **style: Any) -> None:
         ax.scatter(particles[:, 1], particles[:, 2], 3 + 900 * particles[:, 0] / before[:, 0].sum(), **style)
 
-    dots(before, color="C0", alpha=0.35, lw=0)
+    dots(before, color=colour_of(result), alpha=0.35, lw=0)
     dots(after[~new], facecolors="none", edgecolors="0.25", lw=0.5)
     dots(after[new], facecolors="none", edgecolors="tab:red", lw=1.6)
     if new.sum() == 1:  # a soft particle is easy to miss
         ax.plot(*after[new, 1:].T, "+", color="tab:red", ms=12)
-    reach = max(1.08 * abs(after[:, 1:]).max(), 0.1)
+    reach = max(1.2 * abs(after[:, 1:]).max(), 0.1)
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     change = f"{table['before'][rank]:.4g} \N{RIGHTWARDS ARROW} {table['after'][rank]:.4g}"
-    ax.set_title(f"{rank + 1}. {table['emission'][rank]}: {change}", fontsize="x-small")
+    ax.text(
+        0.05,
+        0.95,
+        f"{rank + 1}. {table['emission'][rank]}\n{change}",
+        transform=ax.transAxes,
+        va="top",
+        fontsize="xx-small",
+    )
     ax.tick_params(labelsize="xx-small")
     ax.set_xlabel(r"$\Delta\eta$", fontsize="x-small")
     ax.set_ylabel(r"$\Delta\phi$", fontsize="x-small")
     return ax
 
 
-def _affected(result: Result, rank: int, ax: Any) -> None:
-    if rank < len(result.tables["affected"]["key"]):
-        affected_jet(result, rank, ax=ax)
-    else:
-        ax.set_axis_off()
+def _affected(result: Result) -> list[Any]:
+    return [partial(affected_jet, rank=i) for i in range(len(result.tables["affected"]["key"]))]
 
 
 def _is_full(result: Result) -> bool:
@@ -148,7 +159,7 @@ SHEETS = {
     ),
     "affected-jets": Sheet(
         "The most affected jets: discs before the emission, rings after it, new particles in red.",
-        [partial(_affected, rank=i) for i in range(10)],
+        _affected,
         (2.9, 2.9),
         5,
         _is_full,

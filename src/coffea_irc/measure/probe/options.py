@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from coffea_irc.measure.arguments import Add, Command, add_classes, add_intrinsic, add_stored
+from coffea_irc.measure.arguments import Add, Command, add_classes, add_emissions, add_stored
 
 FAILED = 3
 
@@ -15,14 +15,9 @@ def _options(add: Add) -> None:
     add("--fail-on", choices=["unsafe", "inconclusive"], help="exit with status 3 on this verdict or a worse one")
     add("--verdict-only", action="store_true", help="no curves or sensitivities, and stop at the first clear fault")
     add("--working-points", nargs="+", type=float, metavar="Y", help="thresholds on the score or logit (default: 0.5)")
-    add("--soft-pt", nargs="+", type=float, metavar="GEV", help="physical soft emissions (default: 1)")
-    add("--angles", nargs="+", type=float, metavar="THETA", help="physical splittings (default: 0.01 0.05)")
-    add("--radius", type=float, metavar="R", help="of the jets (default: what their file tells, or 1.0)")
-    add("--fields", choices=["sampled", "inherit", "neutral"], help="new particles' charge and PID (default: sampled)")
-    add_intrinsic(add)
+    add_emissions(add)
     add_classes(add)
     add_stored(add)
-    add("--seed", type=int, metavar="N", help="default: 0")
 
 
 def _status(options: Namespace, results: Sequence[Any]) -> int:

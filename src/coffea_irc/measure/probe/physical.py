@@ -10,10 +10,10 @@ import numpy as np
 from coffea_irc.core.jets import Array, Jets, eta_of, mass_of, pt_of, ranges
 from coffea_irc.core.randomness import identities, uniform
 from coffea_irc.core.sample import Sample
-from coffea_irc.measure.histograms import Hists, bin_of, fill, flag_axis, member_axis, names_axis, weighted
+from coffea_irc.measure.histograms import Hists, bin_of, fill, flag_axis, member_axis, names_axis, weighted, with_sums
 from coffea_irc.measure.labels import label_axis
 from coffea_irc.measure.probe.scorer import Scorer
-from coffea_irc.measure.threshold import is_tagged
+from coffea_irc.measure.radiating import sums_at
 from coffea_irc.measure.twice import Table
 from coffea_irc.radiation.emitter import Emission
 from coffea_irc.radiation.single import LundPoint
@@ -43,12 +43,14 @@ def histograms(members: int, emissions: Sequence[Emission], thresholds: Sequence
 
 def record(hists: Hists, scorer: Scorer, after: Array, weights: Array, label: Array) -> None:
     """Add a block, whose scores ``after`` each emission are ``(emissions, jets, members)``."""
-    thresholds = np.array([float(name) for name in hists["tags"].axes["working_point"]])
-    point, emission, _, member = np.indices((len(thresholds), *after.shape), sparse=True)
-    was, now = (is_tagged(y, thresholds[point], scorer.tagger.signal_is_low) for y in (scorer.before, after))
-    where = {"member": member, "emission": emission}
-    fill(hists["tags"], weights[:, None], **where, label=label[:, None], working_point=point, before=was, after=now)
-    fill(hists["physical_sums"], weights[:, None] * abs(after - scorer.before), **where)
+    h, before, members = hists["tags"], scorer.before, scorer.before.shape[1]
+    labels = len(h.axes["label"])
+    jets = np.arange(members) * labels + label[:, None], members * labels, [weights[:, None]]
+    is_low, thresholds = scorer.tagger.signal_is_low, [float(name) for name in h.axes["working_point"]]
+    sums = np.array([[sums_at(cut, is_low, before, scores, *jets)[0] for cut in thresholds] for scores in after])
+    h += with_sums(h.axes, np.moveaxis(sums, 2, 0))
+    emission, member = np.arange(len(after))[:, None, None], np.arange(members)
+    fill(hists["physical_sums"], weights[:, None] * abs(after - before), member=member, emission=emission)
 
     distance, pt = LUND.place(scorer.emitter)
     axes = hists["lund_sums"].axes
@@ -64,7 +66,7 @@ def most_affected(block: Sample, scorer: Scorer, emissions: Sequence[Emission], 
     key = -(change.max(axis=0) + 1e-290) * (1 + 1e-7 * uniform(identities(block.jets), "affected")[0])
     rows = np.argsort(key, kind="stable")[:AFFECTED]
     worst, total, emitter = change.argmax(axis=0)[rows], block.jets.total[:, rows], scorer.emitter.take(rows)
-    outlines = np.array([_outline(emission(emitter)) for emission in emissions])
+    outlines = np.array([_outline(emission.emit(emitter)) for emission in emissions])
     return {
         "key": key[rows],
         "file": np.full(len(rows), block.file),

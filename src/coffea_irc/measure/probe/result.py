@@ -38,6 +38,10 @@ class ProbeResult(Result):
         """Each table keeps its rows of smallest key."""
         return smallest(table, TABLE_SIZES[name.rpartition("_")[2]])
 
+    def is_weighted(self, name: str) -> bool:
+        """The curves and the Lund plane are not."""
+        return name in ("tags", "physical_sums")
+
     def limit(self, name: str) -> dict[str, Any]:
         """The verdict, its cause and the curve in the ``"soft"`` or ``"collinear"`` limit."""
         if name not in LIMITS:
@@ -116,7 +120,7 @@ class ProbeResult(Result):
                 rates = flip_rates(*sums(h, "member", "before", "after"))
                 points.append({"threshold": threshold, "jets": jets, **(rates if shown else withheld(rates))})
         total = self.hists["physical_sums"][{"emission": emission}].values().mean()
-        cancelled = cancels(*sums(tags[{"working_point": 0}], "member")).any() or total < 0
+        cancelled = cancels(*sums(tags[{"working_point": 0}], "member")).any() or total < 0 or not self.counts["weight"]
         return {
             "mean_change": np.nan if cancelled else total / self.counts["weight"],
             "rank_shift": {"value": value, "error": error},

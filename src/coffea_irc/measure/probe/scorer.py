@@ -19,7 +19,7 @@ RESOLUTION = 1e-9  # of a score: a smaller change is float64 rounding
 def version(emitter: Emitter, emission: Emission | None, copy: int = 0) -> Jets:
     """The jets, or a nudged ``copy`` of them, after the emission if there is one."""
     emitter = emitter.nudged(copy) if copy else emitter
-    return emission(emitter) if emission else emitter.jets.sorted()
+    return emission.emit(emitter) if emission else emitter.jets.sorted()
 
 
 def is_visible(change: Array, scores: Array) -> Array:

@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 
 from coffea_irc.core.errors import IRCError
-from coffea_irc.core.jets import Jets
-from coffea_irc.core.randomness import identities, jet_keys
-from coffea_irc.core.sample import Sample
+from coffea_irc.core.randomness import identities
+from coffea_irc.core.sample import STORED, Sample
 from coffea_irc.measure.api import Inputs, measure
-from coffea_irc.measure.closure import STORED
 from coffea_irc.measure.fields import ready_to_emit
 from coffea_irc.measure.histograms import Hists
-from coffea_irc.measure.measurement import ByClass, Tally
+from coffea_irc.measure.measurement import Tally
 from coffea_irc.measure.probe import company, descent, example, ladder, physical, verdict
 from coffea_irc.measure.probe.limits import LARGE, LIMITS
 from coffea_irc.measure.probe.result import ProbeResult
 from coffea_irc.measure.probe.scorer import Scorer
 from coffea_irc.measure.probe.words import explained
+from coffea_irc.measure.radiating import ANGLES, SOFT_PT, Radiating
 from coffea_irc.measure.twice import Table
-from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emission, Emitter, check_settings
+from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emission
 from coffea_irc.radiation.single import Soft, Split
 from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.loading import load_tagger
@@ -64,7 +63,7 @@ def assert_safe(jets: Any, tagger: Any, **options: Any) -> ProbeResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Probe(ByClass):
+class Probe(Radiating):
     """The settings of :func:`coffea_irc.probe`.
 
     Attributes:
@@ -89,13 +88,9 @@ class Probe(ByClass):
     evaluations = 16
     defaults: ClassVar[dict[str, Any]] = {"working_points": (0.5,)}
 
-    seed: int = 0
-    radius: float | None = None
     working_points: Sequence[float] | None = None
-    soft_pt: Sequence[float] = (1.0,)
-    angles: Sequence[float] = (0.01, 0.05)
-    fields: str = "sampled"
-    intrinsic: Sequence[str] = ()
+    soft_pt: Sequence[float] = SOFT_PT
+    angles: Sequence[float] = ANGLES
     verdict_only: bool = False
     depths: Mapping[str, Sequence[float]] = field(
         init=False, default_factory=lambda: {name: [d.scale for d in limit.depths] for name, limit in LIMITS.items()}
@@ -103,8 +98,6 @@ class Probe(ByClass):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._as_names("intrinsic")
-        check_settings(self.radius, self.fields)
         for name, low in (("working_points", -np.inf), ("soft_pt", 0), ("angles", 0)):
             if name in self.defaults and getattr(self, name) is None:
                 continue
@@ -136,11 +129,6 @@ class Probe(ByClass):
         evidence = (tables.get(f"{name}_evidence") for name in LIMITS)
         return self.verdict_only and any(table and verdict.is_sure(table) for table in evidence)
 
-    def resolved(self, tagger: Tagger, jets: Jets) -> Self:
-        """With the jets' radius, where none is given."""
-        radius = self.radius or jets.traits.get("radius", DEFAULT_RADIUS if len(jets.pt) else None)
-        return replace(super().resolved(tagger, jets), radius=radius)
-
     def select(self, sample: Sample, tagger: Tagger, cutflow: dict[str, int]) -> Sample:
         """The jets in the window."""
         return ready_to_emit(super().select(sample, tagger, cutflow), tagger, self.intrinsic)
@@ -160,8 +148,7 @@ class Probe(ByClass):
 
     def fill(self, block: Sample, tagger: Tagger, tally: Tally) -> None:
         """Score one block and add it to the tally."""
-        assert self.radius
-        emitter = Emitter(block.jets, jet_keys(block.jets, self.seed), self.radius, self.fields)
+        emitter = self.emitter(block.jets)
         if STORED in block.extras and not tally.hists:  # a wrong tagger shows before the many emissions are scored
             first = next(block.blocks(FIRST_LOOK))
             Tally(self).compare(first, tagger.score([first.jets], first.name)[0], tagger)

@@ -15,11 +15,12 @@ from coffea_irc.measure.drawing import (
     Results,
     Sheet,
     axes,
+    colour_of,
     expect,
+    falling,
     frame_scores,
     histogram,
     labelled,
-    mark_zeros,
     say,
 )
 from coffea_irc.measure.histograms import sums
@@ -34,17 +35,14 @@ FACTOR = {"soft": "Factor on the gluon's momentum", "collinear": "Factor on its 
 def approach(results: Results, limit: str, *, ax: Any = None) -> Any:
     """The 90% width as each jet's own gluon is taken to the ``"soft"`` or ``"collinear"`` limit."""
     ax, named = axes(ax), labelled(results, StudyResult)
-    for label, result in named:
-        found = result.approach()
-        if found and found[limit]["outcome"]:
+    for one in named:
+        if (found := one.result.approach()) and found[limit]["outcome"]:
             x, y, error = np.array(found["factors"]), found[limit]["width"], found[limit]["width_error"]
-            error = np.array([np.minimum(error, 0.9 * y), error])[:, y > 0]
-            drawn = ax.errorbar(x[y > 0], y[y > 0], error, fmt="o-", ms=5, label=f"{label}: {found[limit]['outcome']}")
-            mark_zeros(ax, x[y == 0], drawn[0].get_color())
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="best", **LEGEND)
-    else:
-        say(ax, "Too few jets")
+            falling(ax, x, y, error, one, f"{one.label}: {found[limit]['outcome']}")
+    if not ax.containers:
+        ax.clear()
+        return say(ax, f"Too few jets for the {limit} limit, or no score changes")
+    ax.legend(loc="best", **LEGEND)
     ax.set(xscale="log", yscale="log", xlim=(4e-7, 2.5))
     ax.set_xlabel(FACTOR[limit])
     ax.set_ylabel(WIDTH)
@@ -54,9 +52,9 @@ def approach(results: Results, limit: str, *, ax: Any = None) -> Any:
 def scores(result: Result, *, log: bool = True, ax: Any = None) -> Any:
     """Figure 4: the scores of the unmerged and the merged jets."""
     ax, h = axes(ax), expect(result, StudyResult).hists["score"]
-    for name, style in (("unmerged", "-"), ("merged", "--")):
+    for name, style in (("unmerged", {"color": colour_of(result)}), ("merged", {"color": "0.2", "ls": "--"})):
         weights = sums(h[{"jet": name}], "score")[0]
-        histogram(ax, weights[1:-1], weights.sum(), h.axes["score"].edges, label=name.capitalize(), ls=style)
+        histogram(ax, weights[1:-1], weights.sum(), h.axes["score"].edges, label=name.capitalize(), **style)
     return frame_scores(ax, h.axes["score"].edges, log)
 
 
@@ -64,9 +62,11 @@ def density(result: Result, variable: str, *, same_pixel: bool = True, ax: Any =
     """Left panels of Figures 5 to 7 and 9: where the changes lie in each bin of ``variable``, and the 90% width."""
     ax, study = axes(ax), expect(result, StudyResult)
     widths, errors = map(ensemble_mean, study.widths(variable, same_pixel=same_pixel))
+    if not (widths > 0).any():
+        return say(ax, f"Too few jets for a width in {variable}, or no score changes")
     h = study.hists[variable]
     values = sums(h if same_pixel else h[{"same_pixel": 0}], variable, "change")[0][1:-1]
-    top = 1.6 * np.nanmax([*widths, 0]) or 1.0
+    top = 1.6 * np.nanmax(widths)
     edges = np.linspace(0, top, 31)
     running = np.cumsum(values, axis=1)
     below = np.array([np.interp(edges, h.axes["change"].edges, column[:-1]) for column in running])
@@ -100,14 +100,15 @@ def width(result: Result, variable: str, *, same_pixel: bool = True, ax: Any = N
                 along = np.linspace(0, x[np.isfinite(y)].max(), 100)
                 ax.plot(along, polynomial.polyval(along, limit["coefficients"]), lw=1.3, color=colour)
     overall = ensemble_mean(study.widths(variable, same_pixel=same_pixel)[0])
-    if np.isfinite(overall).any():
+    if (overall > 0).any():
         ax.plot(x, overall, "k:", lw=1.5, label="all")
         ax.set_ylim(0, 1.4 * np.nanmax([*widths, overall]) or 1)
         ax.legend(
             title="Score of the merged jet", loc="upper left", ncols=4, columnspacing=0.4, handletextpad=0, **LEGEND
         )
     else:
-        say(ax, "Too few jets")
+        ax.clear()
+        return say(ax, f"Too few jets for a width in {variable}, or no score changes")
     ax.set_xlim(min(h.axes[variable].edges[0], 0), h.axes[variable].edges[-1])
     ax.set_xlabel(h.axes[variable].label)
     ax.set_ylabel(WIDTH)
@@ -128,7 +129,7 @@ def limits(result: Result, variable: str, *, ax: Any = None) -> Any:
         ax.margins(y=0.25)
         ax.legend(loc="upper left", ncols=2, **LEGEND)
     else:
-        say(ax, "Too few jets to extrapolate")
+        return say(ax, f"Too few jets to extrapolate in {variable}")
     ax.axhline(0, color="0.3", lw=1, ls="--")
     ax.set_xlim(bins.edges[0], bins.edges[-1])
     ax.set_xlabel("Score of the merged jet")

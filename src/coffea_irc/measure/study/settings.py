@@ -15,6 +15,7 @@ from coffea_irc.core.imaging import grid_positions
 from coffea_irc.core.jets import Array, Jets, mass_of
 from coffea_irc.core.sample import Sample
 from coffea_irc.core.settings import PAPER_CUTS, Cuts, Imaging
+from coffea_irc.formats.request import Request
 from coffea_irc.measure.api import Inputs, measure
 from coffea_irc.measure.fields import ready_to_emit
 from coffea_irc.measure.histograms import Hists, bin_of, change_axis, fill, flag_axis, member_axis, names_axis, weighted
@@ -93,10 +94,9 @@ class Study(Measurement):
         if self.score_bins < 1 or not np.isfinite(self.threshold or 0):
             raise IRCError("score_bins must be at least 1, and the threshold a number")
 
-    @property
-    def wants_partons(self) -> bool:
-        """Unless it makes its own."""
-        return not self.subjets
+    def request(self, request: Request, *taggers: Tagger) -> Request:
+        """Where no collection is named, a file's partons, unless it makes its own."""
+        return replace(request, partons=not self.subjets)
 
     def resolved(self, tagger: Tagger, jets: Jets) -> Self:
         """With the tagger's grid and our bins, where none are given."""

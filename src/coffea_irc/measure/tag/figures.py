@@ -7,7 +7,18 @@ from typing import Any
 import numpy as np
 
 from coffea_irc.core.errors import IRCError
-from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, expect, frame_scores, histogram, labelled, say
+from coffea_irc.measure.drawing import (
+    LEGEND,
+    Results,
+    Sheet,
+    axes,
+    colour_of,
+    expect,
+    frame_scores,
+    histogram,
+    labelled,
+    say,
+)
 from coffea_irc.measure.result import Result
 from coffea_irc.measure.tag.result import TagResult
 
@@ -23,28 +34,33 @@ def scores(result: Result, *, log: bool = True, ax: Any = None) -> Any:
     if low < high and (low < edges[0] or high > edges[-1] or high - low < 0.2 * np.ptp(edges)):
         edges = np.linspace(low, high, len(edges))
     for name, position in tag.classes().items():
+        style = {"signal": {}, "background": {"color": "0.2", "ls": "--"}}.get(name, {"ls": ("-", ":", "-.")[position]})
+        style = {"color": colour_of(tag)} | style
         weights = table["weight"] * (table["label"] == position)
-        histogram(ax, np.histogram(score, edges, weights=weights)[0], weights.sum(), edges, label=name.capitalize())
+        histogram(
+            ax, np.histogram(score, edges, weights=weights)[0], weights.sum(), edges, label=name.capitalize(), **style
+        )
     return frame_scores(ax, edges, log)
 
 
 def roc(results: Results, *, ax: Any = None) -> Any:
-    """Figure 3, left: mistag rate against efficiency, for one result or several. A band spans an ensemble's members."""
+    """Figure 3, left: mistag rate against efficiency, for one result or several. Bands are 68% intervals."""
     ax = axes(ax)
     grid = np.linspace(0.1, 1, 181)
-    for label, result in labelled(results, TagResult):
+    lowest = 1.0
+    for one in labelled(results, TagResult):
         try:
-            curves = [np.interp(grid, np.maximum.accumulate(x), y) for x, y in zip(*result.roc(), strict=True)]
+            middle, low, high = one.result.band(grid)
         except IRCError:
             continue  # the summary gives the reason
-        low, middle, high = (np.where(q > 0, q, np.nan) for q in np.quantile(curves, [0, 0.5, 1], axis=0))
-        (line,) = ax.plot(grid, middle, label=label, lw=1.8)
-        ax.fill_between(grid, low, high, color=line.get_color(), alpha=0.2, lw=0)
-    if ax.has_data():
-        ax.legend(loc="lower right", **LEGEND | {"fontsize": "small"})
-    else:
-        say(ax, "No ROC curve: the notes say why")
-    ax.set(xlim=(0.1, 1), ylim=(1e-4, 1), yscale="log")
+        if np.isfinite(middle).sum() > 1:
+            ax.plot(grid, middle, label=one.label, lw=1.8, color=one.colour, ls=one.line)
+            ax.fill_between(grid, low, high, color=one.colour, alpha=0.25, lw=0)
+            lowest = min(lowest, np.nanmin(middle))
+    if not ax.has_data():
+        return say(ax, "No ROC curve: it needs jets of both classes, some of whose scores overlap")
+    ax.legend(loc="lower right", **LEGEND | {"fontsize": "small"})
+    ax.set(xlim=(0.1, 1), ylim=(lowest / 3, 1), yscale="log")
     ax.set_xlabel("Signal efficiency")
     ax.set_ylabel("Mistag rate")
     return ax

@@ -16,7 +16,7 @@ from coffea_irc.measure.threshold import shares_within, withheld
 from coffea_irc.measure.twice import Table
 from coffea_irc.stats import cells, roc
 from coffea_irc.stats.roc import Sums
-from coffea_irc.stats.shares import bounded, cancels
+from coffea_irc.stats.shares import TAIL, bounded, cancels
 
 EFFICIENCIES = (0.3, 0.5, 0.7)
 UNRESOLVED = 0.2  # the largest share of pairs whose order may be lost within cells
@@ -48,6 +48,16 @@ class TagResult(Result):
         curves = [[roc.passing(sums.weights) for sums in member[:2]] for member in members]
         padded = np.array([[np.pad(x, (0, length - len(x)), constant_values=1) for x in pair] for pair in curves])
         return padded[:, 0], padded[:, 1]
+
+    def band(self, efficiency: Array) -> Array:
+        """``(3, efficiencies)``: the median member's mistag rate, and its 68% interval; NaN where no jet passes.
+
+        The spread of an ensemble's members is added to the statistical error.
+        """
+        rates, errors = np.swapaxes([roc.mistag(s, b, efficiency) for s, b, _ in self._members()], 0, 1)
+        rate, error = np.median(rates, axis=0), np.hypot(np.median(errors, axis=0), rates.std(axis=0))
+        rate = np.where(rate > 1e-9, rate, np.nan)
+        return np.minimum([rate, roc.quantile(rate, error, TAIL), roc.quantile(rate, error, 1 - TAIL)], 1)
 
     def _members(self) -> list[tuple[Sums, Sums, float]]:
         """Each member's signal and background, and its share of unresolved pairs.
@@ -87,10 +97,10 @@ class TagResult(Result):
                 "The columns rank the jets in opposite orders, as classes do and an ensemble does not; "
                 "name the signal's column with irc.load_tagger(function, signal=...) (--signal)."
             )
-        rejection = {
-            f"{e:g}": _median(*np.transpose([roc.rejection(*member[:2], e) for member in members]))
-            for e in EFFICIENCIES
-        }
+        rejection = {}
+        for efficiency in EFFICIENCIES:
+            *found, limits = np.transpose([roc.rejection(*member[:2], efficiency) for member in members])
+            rejection[f"{efficiency:g}"] = _median(*found) | {"lower_limit": np.median(limits)}
         saturated = np.median([roc.tied(s, b, np.arange(len(s.weights))) for s, b, _ in members]) > 0.5
         notes = ["Most scores are equal; if they are saturated, score logits (logits=True, --logits)."] * bool(
             saturated

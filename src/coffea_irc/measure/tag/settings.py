@@ -8,9 +8,8 @@ from typing import Any, ClassVar
 import hist
 import numpy as np
 
-from coffea_irc.core.sample import Sample
+from coffea_irc.core.sample import STORED, Sample
 from coffea_irc.measure.api import Inputs, measure
-from coffea_irc.measure.closure import STORED
 from coffea_irc.measure.histograms import Hists, bin_of, fill, member_axis, weighted
 from coffea_irc.measure.labels import label_axis
 from coffea_irc.measure.measurement import ByClass, Tally

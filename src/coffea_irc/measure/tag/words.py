@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from coffea_irc.measure.words import Account, Summary, Table, measured, percent
+from coffea_irc.measure.words import Account, Summary, Table, measured, percent, rejection
 
 
 def account(summary: Summary) -> Account:
     """The AUC, where there is one."""
     name, threshold = summary["tagger"]["name"], summary["threshold"]
     brief = {"AUC": measured(summary["auc"])}
-    brief |= {f"Rejection at {float(e):.0%}": measured(entry) for e, entry in (summary["rejection"] or {}).items()}
+    brief |= {f"Rejection at {float(e):.0%}": rejection(entry) for e, entry in (summary["rejection"] or {}).items()}
     near = threshold["share_within"]
     rows = [[kind, f"{summary['jets'][kind]:,}", *map(percent, shares.values())] for kind, shares in near.items()]
     header = ["Jets", "Count", *(f"Within {margin}" for margin in next(iter(near.values()), ()))]
@@ -18,7 +18,7 @@ def account(summary: Summary) -> Account:
     if summary["auc"] is None:
         return Account(f"{name} scored {summary['cutflow']['selected']:,} jets", summary["notes"][:], tables, brief)
     paragraphs = [
-        "Rejection is one over the mistag rate; a dash means that no background jet passes. "
+        "Rejection is one over the mistag rate; where few background jets pass, it is a lower limit at 95%. "
         "An ensemble is quoted by its median member."
     ]
     paragraphs += [f"The classes are {classes}." for classes in summary["provenance"]["classes"]] + summary["notes"]

@@ -48,12 +48,18 @@ def of_model(model: Any) -> Graph:
     tensors = keras.tree.flatten(declared)
     names = sorted(declared) if isinstance(declared, Mapping) else [tensor.name for tensor in tensors]
     slots = [Slot(name, tuple(tensor.shape), tensor.dtype) for name, tensor in zip(names, tensors, strict=True)]
+    built = {} if slots else model.get_build_config() or {}
+    keys = (
+        list(built["input_shape"]) if isinstance(built.get("input_shape"), Mapping) else []
+    )  # a subclass that takes a dict
     required = [p for p in inspect.signature(model.call).parameters.values() if p.default is p.empty]
     takes_several = sum(p.kind is p.POSITIONAL_OR_KEYWORD for p in required) > 1
 
     def call(*arrays: Any) -> Any:
         if is_functional:
             arrays = (keras.tree.pack_sequence_as(declared, arrays),)
+        elif keys:
+            arrays = (dict(zip(keys, arrays, strict=True)),)
         elif len(arrays) > 1 and not takes_several:
             arrays = (list(arrays),)
         outputs = model(*arrays, training=False)
@@ -71,7 +77,8 @@ def of_model(model: Any) -> Graph:
         run = tf.function(call, input_signature=specs or None, reduce_retracing=True, autograph=not slots)
     is_dense = isinstance(last, keras.layers.Dense) and last.activation is keras.activations.linear
     is_linear = is_dense and bool(slots) and len(model.outputs) == 1
-    return Graph(run, slots, backend, not isinstance(declared, Mapping), is_linear)
+    ordered = not (keys or isinstance(declared, Mapping))
+    return Graph(run, slots or [Slot(key, (), None) for key in keys], backend, ordered, is_linear)
 
 
 def of_saved_model(folder: Path, signature: str | None) -> Graph:

@@ -74,10 +74,8 @@ class Cloud:
             is_bare = isinstance(given, str) or callable(given)
             listed: list[Any] = [given] if is_bare else list(given)  # type: ignore[arg-type]
             features = _standardised(name, [*map(sources.feature, listed)], numbers)
-            dtype = (dtypes or {}).get(name)
-            self.groups[name] = Group(
-                features, int(length), int(length), channels_first, rows, is_bare, dtype and np.dtype(dtype).name
-            )
+            dtype = _numpy_name((dtypes or {}).get(name))
+            self.groups[name] = Group(features, int(length), int(length), channels_first, rows, is_bare, dtype)
             used += listed
         self.code = [given for given in used if callable(given)]
         self.named = sorted({given for given in used if isinstance(given, str)})
@@ -123,6 +121,14 @@ class Cloud:
         """Each input's values before padding, for non-empty jets."""
         known: dict[Any, Any] = {}
         return {name: group.table(name, jets, floats, known) for name, group in self.groups.items()}
+
+
+def _numpy_name(dtype: Any) -> str | None:
+    """Of a type of NumPy's, Python's or PyTorch's."""
+    try:
+        return dtype and np.dtype(str(dtype)[len("torch.") :] if str(dtype).startswith("torch.") else dtype).name
+    except TypeError:
+        raise IRCError(f"dtypes takes such types as bool or np.int64, not {dtype!r}") from None
 
 
 def _standardised(name: str, features: list[Feature], numbers: Mapping[str, Mapping[str, Any]]) -> tuple[Feature, ...]:

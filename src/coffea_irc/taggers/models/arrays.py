@@ -153,7 +153,7 @@ class Slot:
 
     name: str
     shape: tuple[int | None, ...]
-    dtype: str
+    dtype: str | None
 
     def fitted(self, array: Array) -> Array | None:
         """The array in the declared type and, by adding or dropping an axis of size 1, shape; None if it cannot be."""
@@ -165,7 +165,7 @@ class Slot:
         for shape in shapes:
             sizes = zip(self.shape[1:], shape[1:], strict=False)
             if not self.shape or (len(shape) == len(self.shape) and all(want in (None, size) for want, size in sizes)):
-                return array.reshape(shape).astype(self.dtype, copy=False)
+                return array.reshape(shape).astype(self.dtype or array.dtype, copy=False)
         return None
 
     @property

@@ -19,6 +19,7 @@ from coffea_irc.core.imaging import Images, render
 from coffea_irc.core.jets import Array, Jets
 from coffea_irc.core.provenance import digest_of
 from coffea_irc.core.settings import PAPER_IMAGING, Imaging
+from coffea_irc.taggers import heads
 from coffea_irc.taggers.composed import Composed, Model
 from coffea_irc.taggers.engines import dense, devices, keras_graphs
 from coffea_irc.taggers.engines.cache import per_process
@@ -196,12 +197,12 @@ def _on_images(
         feed = {slots[0].name: render(reference_jets(Jets.none()), imaging).dense().reshape(-1, *slots[0].shape[1:])}
         model.fit_batch(feed)
         examples = model.outputs(feed)
-        model.output = choice.among(examples)
+        model.output = heads.chosen(choice, examples)
         rule = choice.rule(examples[model.output])
     chosen = [signature, model.output] if signature or len(examples) > 1 else []
     digest = digest_of(digest_of(*model.files.values(), asdict(imaging)), rule.key, *chosen)
     tagger = Composed(path.stem, ImageInputs(imaging), OnImages(model), rule, digest)
-    tagger.imaging = imaging
+    tagger.imaging, tagger.output = imaging, model.output if len(examples) > 1 else None
     return tagger
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets
 from coffea_irc.core.provenance import digest_of
+from coffea_irc.taggers import heads
 from coffea_irc.taggers.base import blamed
 from coffea_irc.taggers.composed import Composed
 from coffea_irc.taggers.inputs.cloud import Cloud
@@ -98,7 +99,8 @@ class CloudTagger(Composed):
             return self.model.outputs(_padded(tables))
 
     def _settle(self, tables: Mapping[str, Table], examples: dict[str, Array]) -> None:
-        self.model.output = self.choice.among(examples, self.cloud.classes)
+        self.model.output = heads.chosen(self.choice, examples, self.cloud.classes)
+        self.output = self.model.output if len(examples) > 1 else None
         with self.model.running():
             linear = self.model.ends_linear(_padded(tables))
         self.rule = self.choice.rule(examples[self.model.output], self.cloud.classes, linear=linear)

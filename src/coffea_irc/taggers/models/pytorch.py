@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from types import FunctionType
@@ -61,7 +61,7 @@ class TorchModel(ArrayModel):
 
     @property
     def key(self) -> str:  # type: ignore[override]
-        """Of its weights, and of its layers with their settings. What its own code assigns to is a counter."""
+        """Of its weights, and of its layers with their settings. Counters, as attributes or buffers, are left out."""
         import torch
 
         ignored = State.of(self.code).assigned | {"training"}
@@ -71,7 +71,7 @@ class TorchModel(ArrayModel):
             script = getattr(layer, "code", None) if isinstance(layer, torch.jit.ScriptModule) else None
             parts.append([name, type(layer).__name__, plain, script])
         for name, tensor in self.module.state_dict().items():
-            if torch.is_tensor(tensor):
+            if torch.is_tensor(tensor) and (tensor.numel() > 1 or tensor.is_floating_point()):
                 values = (tensor.dequantize() if tensor.is_quantized else tensor).detach().cpu().contiguous()
                 parts += [name, str(tensor.dtype), values.reshape(-1).view(torch.uint8).numpy().tobytes()]
         return digest_of(*parts)
@@ -82,10 +82,11 @@ class TorchModel(ArrayModel):
         import torch
 
         with _mode, torch.no_grad():
-            modes = [(layer, layer.training) for layer in self.module.modules()]
+            modes = [(layer, layer.training) for layer in self.module.modules() if hasattr(layer, "training")]
             try:
                 if any(training for _, training in modes):
-                    self.module.eval()
+                    with suppress(NotImplementedError):  # an exported program has its mode built in
+                        self.module.eval()
                 yield
             finally:
                 for layer, training in modes:
@@ -104,10 +105,15 @@ class TorchModel(ArrayModel):
         import torch
 
         seen: list[Any] = []
+
+        def note(layer: Any, inputs: Any, output: Any) -> None:
+            if not output.is_nested:  # as a transformer's particles are
+                seen.append(output[:1].clone())
+
         with ExitStack() as hooks:
             for layer in self.module.modules():
                 if isinstance(layer, torch.nn.Linear):
-                    hooks.enter_context(layer.register_forward_hook(lambda _, __, y: seen.append(y[:1].clone())))
+                    hooks.enter_context(layer.register_forward_hook(note))
             found = self({name: array[: min(self.batch, 2)] for name, array in feed.items()})[0]
         return any(y.numel() == found.size and np.allclose(as_numpy(y).ravel(), found, 1e-5, 1e-7) for y in seen)
 

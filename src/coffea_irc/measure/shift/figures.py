@@ -1,0 +1,177 @@
+"""Efficiencies with their variations, and the variations by size."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array
+from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, labelled, literal, say
+from coffea_irc.measure.shift import binning
+from coffea_irc.measure.shift.result import ShiftResult
+from coffea_irc.measure.shift.words import point_in_words, shown_classes
+
+COLOURS = ("#000000", "#d55e00", "#009e73", "#cc79a7", "#0072b2", "#999933", "#888888")  # apart from the taggers'
+MARKERS = "osv^D"
+MOST_PANELS = 12
+
+
+def efficiency(results: Results, by: str, *, working_point: int = 0, jets: str | None = None, ax: Any = None) -> Any:
+    """The efficiency against ``by``. One result gets its variations in a ratio panel, which is split off from ``ax``.
+
+    ``working_point`` is a position in the result's list. ``jets`` is by default the signal, if there are two classes.
+    """
+    ax, named = axes(ax), labelled(results, ShiftResult)
+    found = [(one, one.result.curves(by, _class(one.result, jets))) for one in named]
+    if not any(np.isfinite(curves.efficiency[0, working_point]).any() for _, curves in found):
+        return say(ax, f"No bin of {by} has an efficiency")
+    axis = named[0].result.hists["jets"].axes[by]
+    categories = sorted({b for _, curves in found for b in curves.bins}) if binning.is_category(axis) else None
+    for one, curves in found:
+        x, half = _places(curves.bins, categories)
+        y, error = curves.efficiency[:, working_point]
+        if np.isfinite(y).any():
+            ax.errorbar(x, y, error, half, ls="none", ms=5, color=one.colour, marker=one.marker, label=one.label)
+    x, half = _places(categories or found[0][1].bins, categories)
+    if len(named) == 1:
+        for place in x[found[0][1].counts == 0]:
+            style = {"rotation": 90, "ha": "center", "fontsize": "xx-small", "color": "0.5"}
+            ax.text(place, 0.04, "empty", transform=ax.get_xaxis_transform(), **style)
+    ax.set(xlim=(x[0] - half[0], x[-1] + half[-1]), ylim=(0, 1.4 * ax.get_ylim()[1]))
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= min(1.001, ax.get_ylim()[1])])
+    ax.set_ylabel("Mistag rate" if _class(named[0].result, jets) == "background" else "Efficiency")
+    ax.legend(loc="upper left", title=_about(named, working_point, jets), alignment="left", ncols=2, **LEGEND)
+    bottom = ax
+    if len(named) == 1 and np.isfinite(found[0][1].shift[0, :, working_point]).any():
+        bottom = _ratios(ax, named[0].result, found[0][1], working_point, x, half)
+    bottom.set_xlabel(axis.label if by in binning.LABELS else literal(by))
+    if categories:
+        is_crowded = sum(len(str(name)) + 2 for name in categories) > 45
+        slant = {"rotation": 35, "ha": "right"} if is_crowded else {}
+        bottom.set_xticks(x, [literal(str(name)) for name in categories], fontsize="small", **slant)
+        for panel in (ax, bottom):
+            panel.tick_params(axis="x", which="minor", length=0)
+    return ax
+
+
+def _ratios(ax: Any, result: ShiftResult, curves: Any, point: int, x: Array, half: Array) -> Any:
+    nominal = np.where(curves.efficiency[0, point] > 0, curves.efficiency[0, point], np.nan)
+    if np.isnan(nominal).all():
+        return ax
+    grid = ax.get_subplotspec().subgridspec(2, 1, height_ratios=(3, 2.2), hspace=0.02)
+    ax.set_subplotspec(grid[0])
+    ax.tick_params(labelbottom=False)
+    lower = ax.figure.add_subplot(grid[1], sharex=ax)
+    lower.axhline(1, color="0.6", lw=1)
+    offsets = np.linspace(-0.7, 0.7, len(result.variations) + 2)[1:-1]
+    styles = zip(cycle(COLOURS), cycle(MARKERS))
+    for name, shift, offset, (colour, marker) in zip(
+        result.variations, curves.shift.swapaxes(0, 1), offsets, styles, strict=False
+    ):
+        y, error = shift[:, point] / nominal
+        if np.isfinite(y).any():
+            lower.errorbar(x + offset * half, 1 + y, error, fmt=marker, ms=4, lw=1, color=colour, label=literal(name))
+    lower.set_ylabel("Varied / nominal", fontsize="small", loc="center")
+    lower.ticklabel_format(axis="y", useOffset=False)
+    columns = max(int(60 / (max(map(len, result.variations)) + 5)), 1)
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.36), "ncols": columns, "columnspacing": 0.8}
+    lower.legend(handletextpad=0.1, **below, **LEGEND | {"fontsize": "xx-small"})
+    return lower
+
+
+def ranking(results: Results, *, working_point: int = 0, jets: str | None = None, ax: Any = None) -> Any:
+    """Each variation's shift of the efficiency, the largest at the top, for one result or several."""
+    ax, named = axes(ax), labelled(results, ShiftResult)
+    found = []
+    for one in named:
+        shifts = 100 * one.result.curves(None, _class(one.result, jets)).shift[:, :, working_point, 0].T
+        if known := {
+            name: pair for name, pair in zip(one.result.variations, shifts, strict=True) if np.isfinite(pair[0])
+        }:
+            found.append((one, known))
+    if not found:
+        return say(ax, "No variation has a shift")
+    largest = {name: max(abs(k[name][0]) for _, k in found if name in k) for _, known in found for name in known}
+    order, step = sorted(largest, key=largest.__getitem__), 0.8 / len(found)
+    for i, (one, known) in enumerate(found):
+        y = [order.index(name) + 0.4 - (i + 0.5) * step for name in known]
+        value, error = np.transpose(list(known.values()))
+        ax.barh(
+            y, value, 0.9 * step, xerr=error, color=one.colour, hatch=one.hatch, label=one.label, error_kw={"lw": 1.2}
+        )
+    ax.axvline(0, color="0.3", lw=1)
+    ax.use_sticky_edges = False
+    ax.set_yticks(range(len(order)), map(literal, order), fontsize="small" if len(order) < 12 else "xx-small")
+    ax.tick_params(axis="y", which="both", length=0)
+    ax.set_ylim(-0.6, len(order) * (1.2 + 0.08 * ((len(found) + 1) // 2)) - 0.4)
+    ax.set_xlabel("Shift [percentage points]")
+    ax.legend(
+        loc="upper left",
+        title=_about(named, working_point, jets),
+        alignment="left",
+        ncols=2,
+        **LEGEND | {"frameon": True, "edgecolor": "none", "framealpha": 1},
+    )
+    return ax
+
+
+def _class(result: ShiftResult, jets: str | None) -> str:
+    return jets or shown_classes(result.classes())[0]
+
+
+def _about(named: list[Any], position: int, jets: str | None) -> str:
+    if not all(-len(p := one.result.working_points()) <= position < len(p) for one in named):
+        raise IRCError(f"working_point is a position in the result's list of them, and there is no {position}")
+    points = [one.result.working_points()[position] for one in named]
+    words = {point_in_words(point) for point in points}
+    names = words if len(words) == 1 else {point["working_point"] for point in points}
+    classes = {_class(one.result, jets) for one in named}
+    return literal(f"{' or '.join(sorted(classes)).capitalize()} jets at {' or '.join(sorted(names))}")
+
+
+def _places(bins: list[Any], categories: list[Any] | None) -> tuple[Array, Array]:
+    """The bins' centres and half widths. An open end is drawn as wide as a typical bin."""
+    if categories:
+        return np.array([categories.index(name) for name in bins], float), np.full(len(bins), 0.5)
+    edges = np.array([bins[0][0], *(high for _, high in bins)])
+    finite = edges[np.isfinite(edges)] if np.isfinite(edges).any() else np.zeros(1)
+    width = np.diff(finite).max(initial=0) or 1.0
+    edges = edges.clip(finite[0] - width, finite[-1] + width)
+    return (edges[1:] + edges[:-1]) / 2, np.diff(edges) / 2
+
+
+def _panels(draw: Callable[..., Any], binned: bool, subject: Results) -> list[Callable[..., Any]]:
+    """One for each axis, working point and class that all the results have."""
+    results = [one.result for one in labelled(subject, ShiftResult)]
+    first = results[0]
+    points = range(min(len(result.working_points()) for result in results))
+    classes = shown_classes(set.intersection(*(set(result.classes()) for result in results)))
+    bins = [(by, first.settings["bins"].get(by)) for by in first.settings["by"]]
+    shared = [
+        by for by, edges in bins if all(by in r.settings["by"] and r.settings["bins"].get(by) == edges for r in results)
+    ]
+    wheres = [{"by": by} for by in shared] if binned else [{}]
+    panels = [
+        partial(draw, **where, working_point=i, jets=jets) for i in points for where in wheres for jets in classes
+    ]
+    return list(panels[:MOST_PANELS])
+
+
+SHEETS = {
+    "efficiency": Sheet(
+        "The nominal efficiency in each bin, and below it each variation over the nominal.",
+        partial(_panels, efficiency, True),
+        (6.4, 7.0),
+        2,
+    ),
+    "ranking": Sheet("The variations, by the size of their shift.", partial(_panels, ranking, False), (6.4, 5.4), 2),
+}
+COMPARISONS = {
+    "efficiency": Sheet("The nominal efficiency in each bin.", partial(_panels, efficiency, True), (6.4, 5.0), 2),
+    "ranking": SHEETS["ranking"],
+}
