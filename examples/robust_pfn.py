@@ -7,7 +7,6 @@ python robust_pfn.py train/ test/     # on your own labelled files
 import sys
 from itertools import pairwise
 
-import awkward as ak
 import numpy as np
 import torch
 from torch import nn
@@ -15,20 +14,15 @@ from torch import nn
 import coffea_irc as irc
 
 WEIGHT = 1.0  # of the penalty: the largest that leaves the AUC on validation jets as it was
+STRENGTH = 0.3  # wider splittings and harder particles are real substructure, which it should go on seeing
 EPOCHS, WARM_UP, BATCH = 10, 2, 128  # an untrained network would meet the penalty by learning nothing
 
 
-def times_z(angle):
-    return lambda jets: angle(jets, ak.sum(jets, axis=1)) * jets.pt / ak.sum(jets.pt, axis=1)
-
-
-# The first three inputs are linear in z, and so are ReLU layers without biases: the network has a way to be safe.
-linear = ["z", times_z(lambda p, axis: p.deltaeta(axis)), times_z(lambda p, axis: p.deltaphi(axis))]
 cloud = irc.Cloud(
-    {"features": [*linear, "logz", "delta_eta", "delta_phi"], "mask": ["mask"]},
+    {"features": ["delta_eta", "delta_phi", "z", "logz"], "mask": ["mask"]},
     length=128,
-    mean={"features": [0, 0, 0, -6, 0, 0]},
-    std={"features": [0.02, 0.003, 0.003, 2, 0.3, 0.3]},
+    mean={"features": [0, 0, 0, -6]},
+    std={"features": [0.2, 0.2, 0.02, 2]},
 )
 
 
@@ -39,7 +33,7 @@ def mlp(*sizes):
 class PFN(nn.Module):
     def __init__(self):
         super().__init__()
-        self.particle = mlp(6, 100, 100, 256)
+        self.particle = mlp(4, 100, 100, 256)
         self.jet = nn.Sequential(mlp(256, 100, 100, 100), nn.Linear(100, 1))
 
     def forward(self, features, mask):
@@ -69,7 +63,9 @@ def train(table, weight, seed=0):
             before = logits(model, jets)
             loss = nn.functional.binary_cross_entropy_with_logits(before, labels[rows])
             if weight and epoch >= WARM_UP:
-                loss = loss + weight * rank_shift(before, logits(model, irc.augment(jets, seed=epoch)))
+                loss = loss + weight * rank_shift(
+                    before, logits(model, irc.augment(jets, seed=epoch, strength=STRENGTH))
+                )
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()

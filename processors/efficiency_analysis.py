@@ -31,9 +31,10 @@ def truth_class(events, jets):
 
     def has(pdg_id):
         found = events.GenPart[(abs(events.GenPart.pdgId) == pdg_id) & events.GenPart.hasFlags("isLastCopy")]
-        return ak.any(jets.metric_table(found) < 0.6, axis=2)
+        return ak.flatten(ak.any(jets.metric_table(found) < 0.6, axis=2)).to_numpy()
 
-    return ak.where(has(6), "top-matched", ak.where(has(24), "W-matched", "unmatched"))
+    names = np.select([has(6), has(24)], ["top-matched", "W-matched"], "unmatched")
+    return ak.unflatten(names, ak.num(jets))
 
 
 def weights_of(events):

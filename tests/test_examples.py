@@ -1,14 +1,18 @@
 """The processors, the examples and the manual's code, run as their readers would."""
 
+import json
 import re
 import runpy
 import shlex
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+import awkward as ak
 import pytest
 import toys
+import uproot
 
 import coffea_irc as irc
 from coffea_irc.cli.parser import build
@@ -42,6 +46,43 @@ def test_the_papers_processor_and_restyling(script):
     script("processors/paper_study.py", "jets.parquet")
     script("examples/restyle.py", "irc-study")
     assert irc.load_result("irc-study").cutflow["selected"] == 500 and Path("restyled.png").exists()
+
+
+def test_the_complete_analysis(script, shared):
+    path = str(shared / "nanoaod/nano_tt_v15.root")
+    events = uproot.open(path)["Events"].arrays(["genWeight", "FatJet_pt", "FatJet_eta"])
+    about = {"early": {"group": "Top", "xsec": 10}, "late": {"group": "Top", "xsec": 30}, "run": {"group": "Data"}}
+    steps = {"early": [0, 120], "late": [120, 200], "run": [0, 200]}
+    for name, (start, stop) in steps.items():
+        read = partial(uproot.open(path)["Events"].arrays, entry_start=start, entry_stop=stop, how=dict)
+        columns = read(["run", "luminosityBlock", "event", "genWeight", "PSWeight"])
+        for table in ("FatJet", "FatJetPFCand", "PFCand", "GenPart"):
+            columns[table] = ak.zip({k.partition("_")[2]: v for k, v in read(filter_name=f"{table}_*").items()})
+        toys.write_tree(f"{name}.root", columns)
+    Path("fileset.json").write_text(
+        json.dumps({k: {"files": {f"{k}.root": "Events"}, "metadata": v} for k, v in about.items()})
+    )
+    script("processors/efficiency_analysis.py", "fileset.json")
+    top, data = (irc.load_result(f"irc-shift/{group}--tau32") for group in ("Top", "Data"))
+    count = ak.sum((events.FatJet_pt > 200) & (abs(events.FatJet_eta) < 2.4), axis=1).to_numpy()
+    w = events.genWeight.to_numpy().astype(float)
+    expected = sum(
+        35_000 * xsec * (w * count)[rows].sum() / w[rows].sum()
+        for xsec, rows in ((10, slice(120)), (30, slice(120, 200)))
+    )
+    assert top.tags()[{"variation": "nominal"}].sum(flow=True).value == pytest.approx(expected)
+    assert "top-matched" in top.tags().axes["truth"] and data.variations == ["soft 1 GeV", "neutral energy +3%"]
+
+
+def test_the_remedy_runs_and_its_penalty_is_a_rank_shift():
+    torch = pytest.importorskip("torch")
+    example = runpy.run_path(str(ROOT / "examples/robust_pfn.py"))
+    before = torch.randn(2000, generator=torch.Generator().manual_seed(0))
+    expected = irc.rank_shift(before.numpy(), before.numpy() + 0.1)[0]
+    assert example["rank_shift"](before, before + 0.1).item() == pytest.approx(expected, rel=0.05)
+    example["train"].__globals__.update(EPOCHS=10, BATCH=32)
+    auc, _ = example["measure"](example["train"](irc.example_jets(max_jets=320), 1.0), irc.example_jets()[-200:])
+    assert auc["value"] > 0.7
 
 
 def test_custom_tagger(script, capsys):
@@ -81,7 +122,7 @@ def test_the_manuals_python(script, request, page):
 
 def test_the_manuals_commands_parse():
     text = "\n".join(block for page in PAGES for block in blocks(page, "sh")).replace("\\\n", " ")
-    commands = re.findall(r"coffea-irc ((?:study|probe|tag|report|generate|train|convert)\b[^#&\n]*)", text)
+    commands = re.findall(r"coffea-irc ((?:study|probe|shift|tag|report|generate|train|convert)\b[^#&\n]*)", text)
     assert len(commands) > 10
     for command in commands:
         build().parse_args(shlex.split(command))

@@ -106,7 +106,7 @@ def assert_same(a, b):
 def assert_close(a, b, ignore=(), path=""):
     """Two summaries say the same."""
     if isinstance(a, dict):
-        assert a.keys() == b.keys(), path
+        assert a.keys() - set(ignore) == b.keys() - set(ignore), path
         for key in a.keys() - set(ignore):
             assert_close(a[key], b[key], ignore, f"{path}/{key}")
     elif isinstance(a, list):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,19 +26,20 @@ class Caption:
 
     def lines(self, results: Results, width: int = 1000) -> list[str]:
         """In plain text, of at most ``width`` characters each."""
-        found = [one.result for one in labelled(results, Result)]  # type: ignore[type-abstract]
-        scores = _distinct(map(_score, found))
-        counts = _distinct(f"{result.cutflow['selected']:,}" for result in found)
-        if len(counts) > 1:
-            counts = _distinct(
-                f"{r.cutflow['selected']:,} ({name})" for r, name in zip(found, _names(results), strict=True)
-            )
-        cuts = [*filter(None, [self.selection]), *_distinct(filter(None, map(_selection, found)))]
+        drawn = labelled(results, Result)  # type: ignore[type-abstract]
+        names: dict[str, list[str]] = {}
+        for one in drawn:
+            names.setdefault(_jets(one.result), []).append(one.name)
+        if len(names) > 1:
+            jets = "; ".join(f"{' and '.join(alike)}: {words}" for words, alike in names.items())
+        else:
+            jets = "Each on " * (len({str(one.result.provenance["datasets"]) for one in drawn}) > 1) + min(names)
+        has_cuts = any(_cuts(one.result) for one in drawn)
         parts = [
-            f"Score Y: {'; '.join(scores)}",
-            f"{', '.join(counts)} {' or '.join(_distinct(map(_kind_of_jets, found)))}, {'; '.join(cuts) or 'as given'}",
+            f"Score Y: {'; '.join(dict.fromkeys(_score(one.result) for one in drawn))}",
+            f"{jets}; {self.selection}" if self.selection else jets + ", as given" * (not has_cuts),
         ]
-        return [line for part in parts for line in textwrap.wrap(part, width, max_lines=3, placeholder=" ...")]
+        return [line for part in parts for line in textwrap.wrap(part, width, max_lines=4, placeholder=" ...")]
 
     def stamp(self, ax: Any, results: Results) -> None:
         """Above one panel."""
@@ -57,18 +57,10 @@ class Caption:
                 parent.add_artist(text).set_clip_on(False)
 
 
-def _distinct(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(texts))
-
-
-def _names(results: Results) -> list[str]:
-    return [one.name for one in labelled(results, Result)]  # type: ignore[type-abstract]
-
-
 def _score(result: Result) -> str:
     tagger = result.tagger
-    details = [f"{tagger['members']} members"] * (tagger["members"] > 1) + ["logit"] * bool(tagger["logits"])
-    details += [f"output {tagger['output']}"] * bool(tagger["output"])
+    details = [f"{tagger['members']} members"] * (tagger["members"] > 1) + ["logit"] * bool(tagger.get("logits"))
+    details += [f"output {output}" for output in filter(None, [tagger.get("output")])]
     if classes := tagger["classes"]:
         sides = (_few([name.removeprefix("label_") for name in classes[side]]) for side in ("signal", "background"))
         details.append(f"{next(sides)} against {next(sides) or 'the rest'}")
@@ -80,14 +72,15 @@ def _few(names: list[str]) -> str:
     return " + ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
 
 
-def _kind_of_jets(result: Result) -> str:
+def _jets(result: Result) -> str:
     kind = "parton " * (result.kind == "study" and not result.settings["subjets"])
-    return f"{kind}jets" + "".join(f" of {name}" for name in result.provenance["collections"])
+    collection = "".join(f" ({name})" for name in result.provenance["collections"])
+    return ", ".join([f"{result.cutflow['selected']:,} {kind}jets{collection}", *_cuts(result)])
 
 
-def _selection(result: Result) -> str:
+def _cuts(result: Result) -> list[str]:
     words = []
     for name, (low, high) in ((k, window) for k, window in (result.settings["cuts"] or {}).items() if window):
         span = f"above {low:g}" if high is None else f"below {high:g}" if low is None else f"{low:g}\N{EN DASH}{high:g}"
         words.append(f"{'pT' if name == 'pt' else name} {span} GeV")
-    return ", ".join(words + ["as four subjets"] * bool(result.settings.get("subjets")))
+    return words + ["as four subjets"] * bool(result.settings.get("subjets"))

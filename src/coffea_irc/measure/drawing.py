@@ -18,12 +18,11 @@ from coffea_irc.measure.result import Result
 R = TypeVar("R", bound=Result)
 Results = Result | Sequence[Result] | Mapping[str, Result]
 LEGEND: dict[str, Any] = {"fontsize": "x-small", "title_fontsize": "x-small", "frameon": False}
-# Petroff's ten colours (arXiv:2107.02270), which the colour-blind can tell apart, and ten more.
 PALETTE = (
-    *("#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"),
-    *("#2ca02c", "#e377c2", "#17becf", "#393b79", "#637939", "#d6616b", "#8c6d31", "#9c9ede", "#7b4173", "#b5cf6b"),
+    *("#3f90da", "#ffa90e", "#832db6", "#a96b59", "#717581", "#bd1f01", "#2ca02c", "#17becf", "#e377c2", "#393b79"),
+    *("#e76300", "#b9ac70", "#94a4a2", "#92dadd", "#637939", "#d6616b", "#8c6d31", "#9c9ede", "#7b4173", "#b5cf6b"),
 )
-_colours = {"cnn": 0, "tau32": 1, "cnn-robust": 4, "mlp": 5, "template": 8}  # each tagger's place in the palette
+_colours = {"cnn": 0, "tau32": 1, "cnn-robust": 2, "mlp": 3, "template": 4}  # each tagger's place in the palette
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +61,8 @@ def expect(result: Result, kind: type[R]) -> R:
 def colour_of(result: Result) -> str:
     """A tagger keeps the first free colour that it gets, in every figure of this process."""
     name = result.tagger["name"]
-    free = sorted(
-        set(range(len(PALETTE))) - set(_colours.values()), key=lambda i: (i in (3, 7, 9), i)
-    )  # pale ones last
-    return PALETTE[_colours.setdefault(name, free[0] if free else zlib.crc32(name.encode()) % len(PALETTE))]
+    place = len(_colours) if len(_colours) < len(PALETTE) else zlib.crc32(name.encode()) % len(PALETTE)
+    return PALETTE[_colours.setdefault(name, place)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,7 +41,7 @@ def _from_1(state: State) -> State:
         by_label is not None and by_label.project("label").values()[1:].any()
     )
     return state | {
-        "tagger": state["tagger"] | {"classes": None, "logits": None, "output": None, "state": {}},
+        "tagger": state["tagger"] | {"classes": None, "state": {}},
         "settings": settings | added[kind],
         "tables": tables,
         "provenance": state["provenance"] | {"datasets": [], "collections": [], "classes": labelled, "defaults": []},

@@ -69,10 +69,10 @@ def draw(sheet: Sheet, subject: Result | Mapping[str, Result], stem: Path, capti
 def _under_caption(width: float, height: float, subject: Any, caption: Caption) -> tuple[Figure, Any, float]:
     """A figure with the caption at its top; the part below that, of this size in inches; and where that starts."""
     lines = caption.lines(subject, int(12 * width))
-    top = 0.15 + 0.2 * len(lines) + 0.35 * bool(caption.experiment)
+    top = 0.18 + 0.2 * len(lines) + 0.35 * bool(caption.experiment)
     figure = Figure((width, height + top), DPI, layout="constrained")
     head, body = figure.subfigures(2, 1, squeeze=False, height_ratios=(top, height), hspace=0).flat
-    text = head.text(0.15 / width, 0, literal("\n".join(lines)), fontsize=11, va="bottom")
+    text = head.text(0.15 / width, 0.06 / top, literal("\n".join(lines)), fontsize=11, va="bottom")
     caption.label(head, text)
     return figure, body, top
 

@@ -10,7 +10,7 @@ import mplhep
 import numpy as np
 
 from coffea_irc.core.errors import IRCError
-from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, colour_of, expect, falling, labelled, say
+from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, expect, falling, labelled, say
 from coffea_irc.measure.probe.result import ProbeResult
 from coffea_irc.measure.result import Result
 
@@ -114,7 +114,7 @@ def affected_jet(result: Result, rank: int = 0, *, ax: Any = None) -> Any:
     def dots(particles: Any, **style: Any) -> None:
         ax.scatter(particles[:, 1], particles[:, 2], 3 + 900 * particles[:, 0] / before[:, 0].sum(), **style)
 
-    dots(before, color=colour_of(result), alpha=0.35, lw=0)
+    dots(before, color="0.5", alpha=0.35, lw=0)
     dots(after[~new], facecolors="none", edgecolors="0.25", lw=0.5)
     dots(after[new], facecolors="none", edgecolors="tab:red", lw=1.6)
     if new.sum() == 1:  # a soft particle is easy to miss
@@ -123,8 +123,8 @@ def affected_jet(result: Result, rank: int = 0, *, ax: Any = None) -> Any:
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     change = f"{table['before'][rank]:.4g} \N{RIGHTWARDS ARROW} {table['after'][rank]:.4g}"
     ax.text(
-        0.05,
-        0.95,
+        0.07,
+        0.93,
         f"{rank + 1}. {table['emission'][rank]}\n{change}",
         transform=ax.transAxes,
         va="top",

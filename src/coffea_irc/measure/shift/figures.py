@@ -32,19 +32,26 @@ def efficiency(results: Results, by: str, *, working_point: int = 0, jets: str |
         return say(ax, f"No bin of {by} has an efficiency")
     axis = named[0].result.hists["jets"].axes[by]
     categories = sorted({b for _, curves in found for b in curves.bins}) if binning.is_category(axis) else None
-    for one, curves in found:
+    for offset, (one, curves) in zip(_offsets(len(found)) / 2, found, strict=True):
         x, half = _places(curves.bins, categories)
         y, error = curves.efficiency[:, working_point]
         if np.isfinite(y).any():
-            ax.errorbar(x, y, error, half, ls="none", ms=5, color=one.colour, marker=one.marker, label=one.label)
+            down, up = np.minimum(error, [y.clip(0), (1 - y).clip(0)])
+            style: dict[str, Any] = {
+                "color": one.colour,
+                "marker": one.marker,
+                "mfc": "white" if one.copy % 2 else None,
+            }
+            sides = [(1 + offset) * half, (1 - offset) * half]
+            ax.errorbar(x + offset * half, y, [down, up], sides, ls="none", ms=6, label=one.label, **style)
     x, half = _places(categories or found[0][1].bins, categories)
     if len(named) == 1:
         for place in x[found[0][1].counts == 0]:
             style = {"rotation": 90, "ha": "center", "fontsize": "xx-small", "color": "0.5"}
             ax.text(place, 0.04, "empty", transform=ax.get_xaxis_transform(), **style)
-    ax.set(xlim=(x[0] - half[0], x[-1] + half[-1]), ylim=(0, 1.4 * ax.get_ylim()[1]))
+    ax.set(xlim=(x[0] - half[0], x[-1] + half[-1]), ylim=(0, 1.3 * ax.get_ylim()[1]))
     ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= min(1.001, ax.get_ylim()[1])])
-    ax.set_ylabel("Mistag rate" if _class(named[0].result, jets) == "background" else "Efficiency")
+    ax.set_ylabel("Mistag rate" if _class(named[0].result, jets) == "background" else "Efficiency", loc="center")
     ax.legend(loc="upper left", title=_about(named, working_point, jets), alignment="left", ncols=2, **LEGEND)
     bottom = ax
     if len(named) == 1 and np.isfinite(found[0][1].shift[0, :, working_point]).any():
@@ -68,7 +75,7 @@ def _ratios(ax: Any, result: ShiftResult, curves: Any, point: int, x: Array, hal
     ax.tick_params(labelbottom=False)
     lower = ax.figure.add_subplot(grid[1], sharex=ax)
     lower.axhline(1, color="0.6", lw=1)
-    offsets = np.linspace(-0.7, 0.7, len(result.variations) + 2)[1:-1]
+    offsets = _offsets(len(result.variations))
     styles = zip(cycle(COLOURS), cycle(MARKERS))
     for name, shift, offset, (colour, marker) in zip(
         result.variations, curves.shift.swapaxes(0, 1), offsets, styles, strict=False
@@ -78,9 +85,9 @@ def _ratios(ax: Any, result: ShiftResult, curves: Any, point: int, x: Array, hal
             lower.errorbar(x + offset * half, 1 + y, error, fmt=marker, ms=4, lw=1, color=colour, label=literal(name))
     lower.set_ylabel("Varied / nominal", fontsize="small", loc="center")
     lower.ticklabel_format(axis="y", useOffset=False)
-    columns = max(int(60 / (max(map(len, result.variations)) + 5)), 1)
-    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.36), "ncols": columns, "columnspacing": 0.8}
-    lower.legend(handletextpad=0.1, **below, **LEGEND | {"fontsize": "xx-small"})
+    columns = max(int(62 / (max(map(len, result.variations)) + 5)), 1)
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.3), "ncols": columns, "columnspacing": 0.8}
+    lower.legend(handletextpad=0.1, **below, **LEGEND | {"fontsize": "x-small"})
     return lower
 
 
@@ -104,6 +111,7 @@ def ranking(results: Results, *, working_point: int = 0, jets: str | None = None
         ax.barh(
             y, value, 0.9 * step, xerr=error, color=one.colour, hatch=one.hatch, label=one.label, error_kw={"lw": 1.2}
         )
+        ax.plot(value, y, "o", ms=3, color="black")
     ax.axvline(0, color="0.3", lw=1)
     ax.use_sticky_edges = False
     ax.set_yticks(range(len(order)), map(literal, order), fontsize="small" if len(order) < 12 else "xx-small")
@@ -120,6 +128,11 @@ def ranking(results: Results, *, working_point: int = 0, jets: str | None = None
     return ax
 
 
+def _offsets(count: int) -> Array:
+    """That set points side by side in a bin, in half widths."""
+    return np.linspace(-0.7, 0.7, count + 2)[1:-1]
+
+
 def _class(result: ShiftResult, jets: str | None) -> str:
     return jets or shown_classes(result.classes())[0]
 
@@ -131,7 +144,8 @@ def _about(named: list[Any], position: int, jets: str | None) -> str:
     words = {point_in_words(point) for point in points}
     names = words if len(words) == 1 else {point["working_point"] for point in points}
     classes = {_class(one.result, jets) for one in named}
-    return literal(f"{' or '.join(sorted(classes)).capitalize()} jets at {' or '.join(sorted(names))}")
+    count = f" ({named[0].result.curves(None, min(classes)).counts[0]:,})" * (len(named) == 1)
+    return literal(f"{' or '.join(sorted(classes)).capitalize()} jets{count} at {' or '.join(sorted(names))}")
 
 
 def _places(bins: list[Any], categories: list[Any] | None) -> tuple[Array, Array]:

@@ -75,7 +75,7 @@ class ShiftResult(Result):
     def classes(self) -> dict[str, int | slice]:
         """All jets, and any signal and background, by their position on the label axis."""
         filled = self.hists["jets"].values(flow=True).reshape(3, -1).sum(axis=1) > 0
-        return {"all": slice(None)} | labels.positions(self.counts, filled)[0]
+        return {"all": slice(None)} | dict(reversed(labels.positions(self.counts, filled)[0].items()))
 
     def working_points(self) -> list[dict[str, Any]]:
         """Each one's ``working_point`` name, ``threshold``, which is None if each jet has its own, and ``target``."""
@@ -87,7 +87,10 @@ class ShiftResult(Result):
             ]
         sign = -1 if self.tagger["signal_is_low"] else 1
         found = zip(wanted, self._cuts, strict=True)
-        return [{"working_point": f"{100 * e:g}% efficiency", "threshold": sign * cut, "target": e} for e, cut in found]
+        of = "signal " * ("signal" in self.classes())
+        return [
+            {"working_point": f"{100 * e:g}% {of}efficiency", "threshold": sign * cut, "target": e} for e, cut in found
+        ]
 
     def tags(self) -> hist.Hist:
         """Weights by ``variation``, ``working_point``, ``label``, each of ``by``, and tag ``before`` and ``after``."""

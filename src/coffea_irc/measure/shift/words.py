@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from coffea_irc.measure.words import MISSING, Account, Summary, Table, percent
+from coffea_irc.measure.words import MISSING, Account, Summary, Table, number, percent
 
 UNITS = "A shift is the varied efficiency less the nominal one, in percentage points. Errors are statistical."
 EMISSIONS = "An emission's shift is a sensitivity, not a calibrated systematic uncertainty."
@@ -18,12 +18,12 @@ def account(summary: Summary) -> Account:
         for key in ("shifts", "efficiencies")
     )
     first = nominal[0]
-    brief = {"Working point": point_in_words(first), "Jets": first["jets"], "Efficiency": percent(first["efficiency"])}
+    brief = {"Threshold": number(first["threshold"], 4), f"Efficiency, {_jets(first)}": percent(first["efficiency"])}
     brief |= {e["variation"]: percent(e["shift"]) for e in overall if _same_cell(e, first)}
     paragraphs = [UNITS + f" {EMISSIONS}" * bool(summary["settings"]["emissions"]), *summary["notes"], *_notes(summary)]
     if known := [entry for entry in overall if entry["shift"]["value"] is not None]:
         worst = max(known, key=lambda entry: abs(entry["shift"]["value"]))
-        headline = f"{name}'s efficiency moves most under {worst['variation']}: by {percent(worst['shift'])}"
+        headline = f"The efficiency of {name} moves most under {worst['variation']}: by {percent(worst['shift'])}"
         where = f"for {_jets(worst)} at {point_in_words(worst)}"
         paragraphs.insert(0, f"That is {where}, where the efficiency is {percent(worst['efficiency'])}.")
     elif first["efficiency"]["value"] is None:
