@@ -1,7 +1,7 @@
 """Train a particle flow network twice, plainly and to ignore extra radiation, and compare the two.
 
 python robust_pfn.py                  # a demonstration on the bundled jets
-python robust_pfn.py train/ test/     # on your own labelled files
+python robust_pfn.py train/ test/     # on your own labelled files, folders or globs
 """
 
 import sys
@@ -13,16 +13,16 @@ from torch import nn
 
 import coffea_irc as irc
 
-WEIGHT = 1.0  # of the penalty: the largest that leaves the AUC on validation jets as it was
-STRENGTH = 0.3  # wider splittings and harder particles are real substructure, which it should go on seeing
-EPOCHS, WARM_UP, BATCH = 10, 2, 128  # an untrained network would meet the penalty by learning nothing
-
+WEIGHT = 3.0  # of the penalty: the largest that leaves the AUC on validation jets as it was
+STRENGTH = 0.25  # wider splittings and harder particles are real substructure, which it should go on seeing
+BATCH = 128
 
 cloud = irc.Cloud(
-    {"features": ["delta_eta", "delta_phi", "z", "logz"], "mask": ["mask"]},
-    length=128,
+    {"features": ["delta_eta", "delta_phi", "z", "logz"], "mask": "mask"},
+    length=200,
     mean={"features": [0, 0, 0, -6]},
     std={"features": [0.2, 0.2, 0.02, 2]},
+    dtypes={"mask": bool},
 )
 
 
@@ -37,7 +37,8 @@ class PFN(nn.Module):
         self.jet = nn.Sequential(mlp(256, 100, 100, 100), nn.Linear(100, 1))
 
     def forward(self, features, mask):
-        return self.jet((self.particle(features) * mask).sum(dim=1) / 10)[:, 0]
+        summed = torch.zeros(len(mask), 256).index_add(0, mask.nonzero()[:, 0], self.particle(features[mask]))
+        return self.jet(summed / 10)[:, 0]
 
 
 def logits(model, jets):
@@ -51,18 +52,18 @@ def rank_shift(before, after):
     return (ranks[1] - ranks[0]).abs().mean()
 
 
-def train(table, weight, seed=0):
+def train(table, weight, epochs, seed=0):
     torch.manual_seed(seed)
     model, steps = PFN(), len(table) // BATCH
     optimiser = torch.optim.Adam(model.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=EPOCHS * steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=epochs * steps)
     labels = torch.tensor(table.label.to_numpy(), dtype=torch.float32)
-    for epoch in range(EPOCHS):
+    for epoch in range(epochs):
         for rows in torch.randperm(len(table))[: steps * BATCH].reshape(steps, BATCH):
             jets = table.constituents[rows.numpy()]
             before = logits(model, jets)
             loss = nn.functional.binary_cross_entropy_with_logits(before, labels[rows])
-            if weight and epoch >= WARM_UP:
+            if weight and epoch >= epochs / 5:  # an untrained network would meet the penalty by learning nothing
                 loss = loss + weight * rank_shift(
                     before, logits(model, irc.augment(jets, seed=epoch, strength=STRENGTH))
                 )
@@ -86,6 +87,6 @@ if __name__ == "__main__":
     bundled = irc.example_jets()
     training, test = map(irc.read, sys.argv[1:]) if sys.argv[1:] else (bundled[:1400], bundled[1400:])
     for weight in (0, WEIGHT):
-        auc, shifts = measure(train(training, weight), test)
+        auc, shifts = measure(train(training, weight, 8 if sys.argv[1:] else 50), test)
         print(f"weight {weight}: AUC {auc['value']:.4f} +- {auc['error']:.4f}; rank shifts", end="")
         print(*(f" {shift['value']:.2%} ({name})" for name, shift in shifts.items()))

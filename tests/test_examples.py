@@ -80,9 +80,9 @@ def test_the_remedy_runs_and_its_penalty_is_a_rank_shift():
     before = torch.randn(2000, generator=torch.Generator().manual_seed(0))
     expected = irc.rank_shift(before.numpy(), before.numpy() + 0.1)[0]
     assert example["rank_shift"](before, before + 0.1).item() == pytest.approx(expected, rel=0.05)
-    example["train"].__globals__.update(EPOCHS=10, BATCH=32)
-    auc, _ = example["measure"](example["train"](irc.example_jets(max_jets=320), 1.0), irc.example_jets()[-200:])
-    assert auc["value"] > 0.7
+    jets = irc.example_jets(max_jets=384)
+    plain, calm = (example["measure"](example["train"](jets, weight, 8), jets)[1] for weight in (0, 30))
+    assert calm["collinear 0.01"]["value"] < plain["collinear 0.01"]["value"] / 1.5
 
 
 def test_custom_tagger(script, capsys):

@@ -13,9 +13,9 @@ from .measure.probe.settings import Probe as Probe
 from .measure.probe.settings import assert_safe as assert_safe
 from .measure.probe.settings import probe as probe
 from .measure.result import Result as Result
-from .measure.shift.scores import scores as scores
+from .measure.shift.calls import scores as scores
+from .measure.shift.calls import shift as shift
 from .measure.shift.settings import Shift as Shift
-from .measure.shift.settings import shift as shift
 from .measure.storage import load_result as load_result
 from .measure.study.settings import Study as Study
 from .measure.study.settings import study as study

@@ -20,7 +20,7 @@ from coffea_irc.measure.api import Origin, measure
 from coffea_irc.measure.measurement import ByClass, Measurement
 from coffea_irc.measure.probe.settings import Probe
 from coffea_irc.measure.shift import arguments
-from coffea_irc.measure.shift.settings import Shift, shifted
+from coffea_irc.measure.shift.settings import Shift
 from coffea_irc.measure.study.settings import Study
 from coffea_irc.measure.tag.settings import Tag
 from coffea_irc.taggers.loading import load_tagger
@@ -165,6 +165,6 @@ class ShiftProcessor(_Processor):
     def _measure(
         self, events: Any, jets: Any, weights: Any, labels: Any, inputs: Any, origin: Origin, extras: Any
     ) -> Any:
-        assert isinstance(self.measurement, Shift)
         extras |= arguments.by_columns(self.by(events)) if self.by else {}
-        return shifted(self.measurement, self.tagger, jets, weights, labels, inputs, origin, extras)
+        nominal, varied = arguments.weight_columns(weights)
+        return super()._measure(events, jets, nominal, labels, inputs, origin, extras | varied)

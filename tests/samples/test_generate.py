@@ -7,7 +7,8 @@ import pytest
 import coffea_irc as irc
 from coffea_irc.cli import main
 from coffea_irc.formats import parquet
-from coffea_irc.samples import generate
+from coffea_irc.samples import generate, pythia
+from coffea_irc.samples.processes import VARIATIONS
 
 
 def test_shards_are_seeded_in_the_window_and_resumed(tmp_path, monkeypatch):
@@ -27,6 +28,27 @@ def test_shards_are_seeded_in_the_window_and_resumed(tmp_path, monkeypatch):
     assert main([*arguments, "--pythia", "PartonLevel:MPI = off"]) == 1
 
 
+@pytest.mark.parametrize(("process", "mass"), [("W", 80.4), ("Z", 91.2), ("H", 125.0)])
+def test_bosons_at_any_pt_and_radius(tmp_path, process, mass):
+    line = ["generate", process, "--jets", "20", "--pt", "500", "700", "--radius", "0.8", "--out", str(tmp_path)]
+    assert main([*line, "--variation", "no-mpi"]) == 0
+    table = irc.read(tmp_path)
+    jets = ak.sum(table.constituents, axis=1)
+    assert ak.all(table.label == 1) and ak.all(abs(jets.pt - 600) < 100.01) and abs(np.median(jets.mass) - mass) < 6
+    assert 0.6 < ak.max(table.constituents.deltaR(jets)) < 1 and irc.probe(table[:1], "mass").settings["radius"] == 0.8
+    assert main([*line, "--variation", "no-mpi"]) == 0 and main(line) == 1
+
+
+def test_variations_change_the_radiation():
+    def multiplicity(process, variation):
+        spec = generate.Spec(process, 60, 1, pt=(300, 400))
+        cards = pythia.commands(process, spec.cuts, False, [*VARIATIONS[variation], *VARIATIONS["no-mpi"]])
+        return pythia.make_jets(process, cards, 1, spec.cuts, 0.6, spec.size).jets.counts.mean()
+
+    gluons = [multiplicity("gluon", variation) for variation in ("no-hadronisation", "fsr-down", "fsr-up")]
+    assert gluons == sorted(gluons) and multiplicity("quark", "fsr-up") < 0.8 * gluons[-1]
+
+
 def test_showering_an_lhe_file_uses_each_event_once(tmp_path, shared, monkeypatch):
     monkeypatch.setattr(generate, "JETS_PER_SHARD", 20)
     events = shared / "lhe/top-gluon-madgraph.lhe.gz"
@@ -37,7 +59,12 @@ def test_showering_an_lhe_file_uses_each_event_once(tmp_path, shared, monkeypatc
 
 
 def test_the_manifests_seeds_never_overlap():
-    seeds = [spec.shard_seed(i) for spec in generate.manifest().values() for i in range(250)]
+    seeds = [
+        spec.shard_seed(i)
+        for part in ("samples", "showers")
+        for spec in generate.manifest(part).values()
+        for i in range(250)
+    ]
     assert len(set(seeds)) == len(seeds)
 
 

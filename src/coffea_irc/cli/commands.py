@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import fields, replace
@@ -49,7 +50,7 @@ def convert(options: Namespace) -> None:
     out = options.out or Path(Path(options.files[0].removesuffix(".gz")).stem + ".parquet")
     if out.exists() and not (out.suffix == ".parquet" and "converted_from" in parquet.metadata(out)):
         raise IRCError(f"{out} exists, and was not written by convert; choose another --out")
-    blocks = blocks_of(options.files, Request(options.jets, unit=options.unit))
+    blocks = blocks_of(options.files, Request(options.jets, unit=options.unit, own=True, variations=True))
     jets = parquet.write(
         out,
         tables(blocks, options.max_jets, for_file=True),
@@ -63,14 +64,21 @@ def generate(options: Namespace) -> None:
     from coffea_irc.core.machine import cores
     from coffea_irc.samples import generate as samples
 
-    if options.process == "all":
-        known = samples.manifest()
-        if unknown := set(options.only or ()) - set(known):
-            raise IRCError(f"the manifest has no {', '.join(unknown)}; choose among {', '.join(known)}")
-        wanted = {(options.out or samples.cache_folder()) / name: known[name] for name in options.only or known}
+    varied = given(options, ["variation", "pt", "mass", "radius"])
+    if options.process in ("all", "showers"):
+        known = samples.manifest("samples" if options.process == "all" else "showers")
+        if varied:
+            raise IRCError(f"the manifest fixes its samples' settings; leave out --{', --'.join(varied)}")
+        if unknown := [pattern for pattern in options.only or () if not fnmatch.filter(known, pattern)]:
+            raise IRCError(f"the manifest has no {', '.join(unknown)}; choose among {', '.join(list(known)[:15])}")
+        names = [name for pattern in options.only or ["*"] for name in fnmatch.filter(known, pattern)]
+        wanted = {(options.out or samples.cache_folder()) / name: known[name] for name in names}
     else:
-        folder = options.out or samples.cache_folder() / f"{options.process}-seed{options.seed}"
-        wanted = {folder: samples.Spec(options.process, options.size, options.seed, options.pythia, options.lhe)}
+        spec = samples.Spec(options.process, options.size, options.seed, tuple(options.pythia), options.lhe, **varied)
+        differences = [f"{key}{'-'.join(map(str, x if isinstance(x, list) else [x]))}" for key, x in varied.items()]
+        wanted = {
+            options.out or samples.cache_folder() / "-".join([spec.process, *differences, f"seed{spec.seed}"]): spec
+        }
     samples.generate(wanted, options.workers or cores())
     print("\n".join(f"Ready: {folder}" for folder in wanted))
 

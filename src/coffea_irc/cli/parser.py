@@ -8,6 +8,7 @@ from typing import Any
 
 from coffea_irc.measure.arguments import COUNT, Command
 from coffea_irc.measure.kinds import KINDS, part
+from coffea_irc.samples.processes import PROCESSES, VARIATIONS
 
 FILES = "files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT, HDF5 or EnergyFlow's npz"
 RANGE: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH")}
@@ -122,14 +123,19 @@ def _grid(add: Any, of: str) -> None:
 
 def _generate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("process", choices=["top", "qcd", "qqbar", "partons", "all"], help="all: the samples of the package's manifest")
+    processes = [*PROCESSES, "partons", "all", "showers"]
+    add("process", type=str.lower, choices=processes, help="h is H to bb; all and showers are parts of the manifest")
+    add("--pt", **RANGE, help="jet pT window in GeV (default: 800 900)")
+    add("--mass", **RANGE, help="jet mass window in GeV (default: none; without --pt, 130 210 for top, qcd and qqbar)")
+    add("--radius", type=float, metavar="R", help="of the anti-kT jets (default: 1.0)")
+    add("--variation", choices=list(VARIATIONS), help="of the shower or the hadronisation (default: nominal)")
     add("--jets", "--events", "-n", dest="size", **COUNT, help="jets; for partons and --lhe, events (default: 10000)")
     add("--seed", type=int, default=1, metavar="N", help="1 to 9999; samples with different seeds share no event")
     add("--lhe", type=Path, metavar="FILE", help="shower these events instead of Pythia's own")
     add(
         "--pythia", action="append", default=[], metavar="SETTING", help="such as 'PartonShowers:model = 2'; repeatable"
     )
-    add("--only", nargs="+", metavar="SAMPLE", help="with all: just these, such as top-train")
+    add("--only", nargs="+", metavar="SAMPLE", help="of the manifest, just these, such as '*-train'")
     add("--workers", **COUNT, help="default: one per core")
     add("--out", type=Path, metavar="DIR", help="default: in your cache folder; run again to resume")
 

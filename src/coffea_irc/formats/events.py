@@ -65,7 +65,7 @@ def find_jets(branches: Branches, request: Request, *, maskable: bool, traits: M
     """A jet table where rows are jets, else the nested jets of the requested collection."""
     if rows.has_jet_rows(branches):
         request.expect_only((traits or {}).get("collection"))
-        return rows.table(branches, request.columns, traits or {})
+        return rows.table(branches, request, traits or {})
     collection = collection_in(branches, request)
     if collection == PARTONS:
         return nanoaod.partons(branches)

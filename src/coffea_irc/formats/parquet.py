@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from coffea_irc.core import vertices
-from coffea_irc.core.boundary import EVENT_WEIGHTS
+from coffea_irc.core.boundary import EVENT_WEIGHTS, EXTRA
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import atomic
 from coffea_irc.core.jets import TRAITS, offsets_of
@@ -60,8 +60,10 @@ def _arrow(table: ak.Array, dtype: str) -> Any:
 
 
 def _like(first: Any, table: Any) -> Any:
-    if set(table.column_names) != set(first.column_names):
-        odd = sorted(set(table.column_names) ^ set(first.column_names))
+    for name in set(first.column_names) - set(table.column_names):
+        if name.startswith(EXTRA):  # only a measurement that needs it will complain
+            table = table.append_column(name, pa.array(np.full(len(table), np.nan)))
+    if odd := sorted(name for name in {*table.column_names} ^ {*first.column_names} if not name.startswith(EXTRA)):
         raise IRCError(f"only some of the files have {', '.join(odd)}; convert them apart")
     return table.select(first.column_names).cast(first.schema)
 

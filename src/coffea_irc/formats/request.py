@@ -9,7 +9,7 @@ from typing import Any
 from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.particles import gev_per
-from coffea_irc.core.sample import Sample
+from coffea_irc.core.sample import OWN, WEIGHT, Sample
 from coffea_irc.formats.branches import Branches, find_column
 from coffea_irc.formats.variations import own_kinematics, shower_weights
 
@@ -73,6 +73,10 @@ class Request:
         """The extras, from these columns."""
         own = own_kinematics(branches, collection, gev_per(self.unit or "GeV")) if self.own else {}
         return own | {role: find_column(branches, collection, name) for role, name in self.extras.items()}
+
+    def wants(self, role: str) -> bool:
+        """Whether this extra, which one of our own Parquet files has kept, is to be read."""
+        return self.own if role.startswith(OWN) else self.variations if role.startswith(WEIGHT) else True
 
     def blocks(self, rows: range, entries: int) -> Iterator[slice]:
         """Those of the rows that a file has, in at least one block."""

@@ -16,6 +16,7 @@ from coffea_irc.core.boundary import EVENT_WEIGHTS, EXTRA, is_class_column
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.particles import COORDINATES, check_size, lengths
 from coffea_irc.formats.branches import Branches, compute, fields_of, is_lazy
+from coffea_irc.formats.request import Request
 
 WEIGHTS = ("weight", "genWeight")  # in order of preference
 JETCLASS = ({"jet_sdmass", "jet_nparticles", "jet_tau4"}, {"label_QCD", "label_Tbqq", "label_Hqql"})  # known by either
@@ -29,14 +30,16 @@ def has_jet_rows(names: Collection[str]) -> bool:
 
 
 def is_per_jet(name: str) -> bool:
-    """Whether this column tells a jet's weight, events or class, or is one of a copy's extras."""
-    return name in (*WEIGHTS, "events", EVENT_WEIGHTS, "label") or is_class_column(name) or name.startswith(EXTRA)
+    """Whether this column tells a jet's weight, events or class."""
+    return name in (*WEIGHTS, "events", EVENT_WEIGHTS, "label") or is_class_column(name)
 
 
-def table(branches: Branches, columns: Collection[str] | None, traits: Mapping[str, Any]) -> Any:
+def table(branches: Branches, request: Request, traits: Mapping[str, Any]) -> Any:
     """The jet table of :func:`coffea_irc.read`."""
+    columns = request.columns
     parts = [f for f in fields_of(branches, "part") if columns is None or f in columns or f in COORDINATES]
     per_jet = [name for name in branches if is_per_jet(name)]
+    per_jet += [name for name in branches if name.startswith(EXTRA) and request.wants(name.removeprefix(EXTRA))]
     wanted = columns is None or vertices.FIELD in columns
     svs = list(vertices.COLUMNS) if wanted and all(name in branches for name in vertices.COLUMNS) else []
     is_jetclass = any(known.issubset(branches) for known in JETCLASS)

@@ -8,10 +8,10 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.core.errors import IRCError
 from coffea_irc.core.particles import lengths
 from coffea_irc.core.sample import OWN, WEIGHT
 from coffea_irc.formats.branches import Branches
+from coffea_irc.formats.partons import PARTONS
 
 # As NanoAOD and JetClass, Delphes, and ATLAS spell them.
 KINEMATICS = {"pt": ("pt", "PT"), "eta": ("eta", "Eta"), "mass": ("mass", "Mass", "m")}
@@ -22,7 +22,7 @@ ATLAS_COLUMNS = {4: "ISR", 9: "ISR", 6: "FSR", 7: "FSR"}  # over column 0
 def own_kinematics(branches: Branches, collection: str, gev_per_unit: float) -> dict[str, Any]:
     """The collection's calibrated pT, eta and mass, as extras, where it has them."""
     found = {}
-    for name, spellings in KINEMATICS.items():
+    for name, spellings in KINEMATICS.items() if collection != PARTONS else ():
         if key := next(filter(branches.__contains__, (f"{collection}_{x}" for x in spellings)), None):
             found[OWN + name] = (
                 branches[key]() if name == "eta" or gev_per_unit == 1 else branches[key]() * gev_per_unit
@@ -47,13 +47,10 @@ def shower_weights(branches: Branches, nominal: Any, title: str = "") -> dict[st
 
 def _of_cms(lists: ak.Array, title: str) -> dict[str, Any]:
     """Their order differs among productions, so they are named by their index, and by what the branch's title says."""
-    counts = set(np.unique(lengths(lists)).tolist())
-    if max(counts, default=0) < 2:  # a dummy
+    longest = int(lengths(lists).max(initial=0))
+    if longest < 2:  # a dummy
         return {}
-    if len(counts) > 1:
-        raise IRCError(
-            f"{CMS} has {min(counts)} values in some events and {max(counts)} in others; pass --nominal-only"
-        )
     told = dict(re.findall(r"\[(\d+)\] is (ISR=[\d.]+ FSR=[\d.]+)", title))
-    factors = ak.to_numpy(ak.flatten(lists)).astype(np.float64).reshape(len(lists), -1).T
-    return {f"{CMS}[{i}] {told.get(str(i), '')}".strip(): factor for i, factor in enumerate(factors)}
+    factors = ak.to_numpy(ak.fill_none(ak.pad_none(lists, longest, clip=True), np.nan)).astype(np.float64)
+    factors[lengths(lists) < longest] = np.nan  # the measurement names such a jet
+    return {f"{CMS}[{i}] {told.get(str(i), '')}".strip(): factor for i, factor in enumerate(factors.T)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from coffea_irc.measure.result import Result
 
 R = TypeVar("R", bound=Result)
 Results = Result | Sequence[Result] | Mapping[str, Result]
+Size = tuple[float, float]
 LEGEND: dict[str, Any] = {"fontsize": "x-small", "title_fontsize": "x-small", "frameon": False}
 PALETTE = (
     *("#3f90da", "#ffa90e", "#832db6", "#a96b59", "#717581", "#bd1f01", "#2ca02c", "#17becf", "#e377c2", "#393b79"),
@@ -31,12 +33,13 @@ class Sheet:
 
     Attributes:
         panels: Or a function that gives them for a result.
+        size: Of each, in inches; likewise.
         applies: Whether a result has what the figure shows.
     """
 
     caption: str
     panels: Sequence[Callable[..., Any]] | Callable[[Any], Sequence[Callable[..., Any]]]
-    size: tuple[float, float] = (6.0, 4.8)
+    size: Size | Callable[[Any], Size] = (6.0, 4.8)
     columns: int = 3
     applies: Callable[[Any], bool] = lambda _: True
 
@@ -49,6 +52,16 @@ def axes(ax: Any) -> Any:
 def literal(text: str) -> str:
     """A user's words as matplotlib shows them unchanged: no mathematics, and no hiding from the legend."""
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def wrapped(text: str, width: int) -> str:
+    """:func:`literal`, in lines that leave room for the figure."""
+    return literal("\n".join(textwrap.wrap(text, width, max_lines=3, placeholder="...")))
+
+
+def legend_columns(labels: Sequence[str], width: int = 60) -> int:
+    """As many as fit into so many characters."""
+    return max(width // (max(len(line) for label in labels for line in label.split("\n")) + 6), 1)
 
 
 def expect(result: Result, kind: type[R]) -> R:
@@ -77,7 +90,7 @@ class Drawn(Generic[R]):
     @property
     def label(self) -> str:
         """For the legend."""
-        return literal(self.name)
+        return wrapped(self.name, 45)
 
     @property
     def marker(self) -> str:

@@ -178,7 +178,16 @@ class Result(ABC):
         for empty in (result for result in (self, other) if not result.cutflow["selected"]):
             changed = [key for key in changed if empty.settings.get(key) is not None]
         if changed:
-            raise IRCError(f"results with different settings do not add; they differ in {', '.join(changed)}")
+            sides = (
+                f"{str(r.settings[changed[0]])[:100]}{''.join(f' for {file}' for file in r.provenance['files'][:1])}"
+                for r in (self, other)
+            )
+            raise IRCError(
+                f"results with different settings do not add; they differ in {', '.join(changed)}: "
+                f"{', and '.join(sides)}"
+                + "; make them datasets of a fileset, or pass --nominal-only"
+                * (changed == ["weights"])
+            )
 
     @classmethod
     def joined(cls, a: dict[str, Table], b: dict[str, Table]) -> dict[str, Table]:

@@ -46,14 +46,13 @@ class Pictures:
 def draw(sheet: Sheet, subject: Result | Mapping[str, Result], stem: Path, caption: Caption | None = None) -> Pictures:
     """Write ``stem.png`` and ``stem.pdf``, unless no panel has anything to show."""
     panels = list(sheet.panels(subject) if callable(sheet.panels) else sheet.panels)
+    width, height = sheet.size(subject) if callable(sheet.size) else sheet.size
     reasons: list[str] = []
     with matplotlib.style.context(STYLE):
         while panels:
             columns = min(sheet.columns, len(panels))
             rows = math.ceil(len(panels) / columns)
-            figure, body, top = _under_caption(
-                columns * sheet.size[0], rows * sheet.size[1], subject, caption or Caption()
-            )
+            figure, body, top = _under_caption(columns * width, rows * height, subject, caption or Caption())
             parts = body.subfigures(rows, columns, squeeze=False).flat
             drawn = [panel(subject, ax=part.subplots()) for panel, part in zip(panels, parts, strict=False)]
             if all(ax.axison for ax in drawn):

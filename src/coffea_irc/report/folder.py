@@ -154,7 +154,7 @@ def _draw(folder: Path, kind: str, which: str, subject: Any, caption: Caption) -
                 *(f"{line}." for line in filter(None, [caption.experiment, *caption.lines(subject)])),
             ]
             words = " ".join(said * bool(panels) + [f"{reason}." for reason in pictures.reasons])
-            drawn += [{"caption": words, "panels": panels, "small": sheet.size[0] < 4}] * bool(words)
+            drawn += [{"caption": words, "panels": panels, "small": sheet.columns > 3}] * bool(words)
     return drawn
 
 

@@ -8,7 +8,8 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import as_completed
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,13 @@ from coffea_irc.core.errors import IRCError, reading, require
 from coffea_irc.core.files import DATA
 from coffea_irc.core.provenance import versions
 from coffea_irc.core.quiet import silenced
+from coffea_irc.core.settings import PAPER_CUTS, Cuts
 from coffea_irc.formats import lhe, parquet
 from coffea_irc.formats.reader import iterate, tables
 from coffea_irc.formats.table import decompressed
 from coffea_irc.running.pool import process_pool
 from coffea_irc.samples import madgraph, pythia
+from coffea_irc.samples.processes import PAPERS, RADIUS, VARIATIONS
 
 MAX_SEED = 9999
 SHARD = {"partons": 25_000}  # events; starting MadGraph costs half a minute
@@ -39,6 +42,17 @@ class Spec:
     seed: int
     pythia: Sequence[str] = ()
     lhe: Path | None = None
+    variation: str = "nominal"
+    pt: Sequence[float] | None = None
+    mass: Sequence[float] | None = None
+    radius: float = RADIUS
+
+    @property
+    def cuts(self) -> Cuts:
+        """With no window named, the paper's for its own processes, and its pT for the others."""
+        if self.process in (*PAPERS, "partons") and not (self.pt or self.mass):
+            return PAPER_CUTS
+        return Cuts(pt=self.pt or PAPER_CUTS.pt, mass=self.mass)
 
     def shard_seed(self, index: int) -> int:
         """The generator's seed. No two pairs of sample seed and shard share one."""
@@ -50,9 +64,17 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("coffea-irc")
 
 
-def manifest() -> dict[str, Spec]:
-    """The samples behind the bundled networks and the documentation."""
-    return {name: Spec(**entry) for name, entry in json.loads((DATA / "manifest.json").read_bytes())["samples"].items()}
+def manifest(part: str = "samples") -> dict[str, Spec]:
+    """The ``"samples"`` behind the bundled networks and the documentation, or those with varied ``"showers"``."""
+    entries = json.loads((DATA / "manifest.json").read_bytes())[part]
+    if part == "samples":
+        return {name: Spec(**entry) for name, entry in entries.items()}
+    found = {}
+    for name, grid in entries.items():
+        for i, values in enumerate(product(*grid["each"].values())):
+            spec = Spec(**grid["all"] | dict(zip(grid["each"], values, strict=True)) | {"seed": grid["first_seed"] + i})
+            found[f"{name}-{spec.process}-pt{min(spec.cuts.pt or [0]):g}-r{spec.radius:g}-{spec.variation}"] = spec
+    return found
 
 
 def is_complete(folder: Path, spec: Spec) -> bool:
@@ -75,8 +97,12 @@ def generate(samples: Mapping[Path, Spec], workers: int) -> None:
 def _missing(folder: Path, spec: Spec, scratch: Path) -> list[tuple[Path, dict[str, Any], Path | None]]:
     if not 1 <= spec.seed <= MAX_SEED:
         raise IRCError(f"the seed must be between 1 and {MAX_SEED}, not {spec.seed}")
-    if spec.process == "partons" and (spec.lhe or spec.pythia):
-        raise IRCError("--lhe and --pythia are for the processes that Pythia showers; use top or qcd")
+    if spec.process == "partons" and spec != Spec("partons", spec.size, spec.seed):
+        raise IRCError("--lhe, --pythia, --variation and the jets' options are for the processes that Pythia showers")
+    cuts, extra = spec.cuts, [*VARIATIONS[spec.variation], *spec.pythia]
+    if not (0 < spec.radius <= 2 and 20 <= min(cuts.pt or [0]) < pythia.ENERGY / 3):
+        raise IRCError(f"the radius must be in (0, 2], and the lowest pT from 20 to {pythia.ENERGY / 3:.0f} GeV")
+    jets = {} if (cuts, spec.radius) == (PAPER_CUTS, RADIUS) else {"cuts": asdict(cuts), "radius": spec.radius}
     size, plain, origin = spec.size or 10_000, None, {}
     if spec.lhe:
         plain = scratch / "input.lhe"  # Pythia's wheels do not read gzip
@@ -90,11 +116,12 @@ def _missing(folder: Path, spec: Spec, scratch: Path) -> list[tuple[Path, dict[s
     cards = (
         madgraph.PROCESS + madgraph.RUN_CARD
         if spec.process == "partons"
-        else pythia.commands(spec.process, bool(spec.lhe), spec.pythia)
+        else pythia.commands(spec.process, cuts, bool(spec.lhe), extra)
     )
     step = SHARD.get(spec.process, JETS_PER_SHARD)
     shards = {
         folder / f"{spec.process}-{spec.shard_seed(i):09d}.parquet": origin
+        | json.loads(json.dumps(jets))  # as it comes back from a shard
         | {
             "process": spec.process,
             "cards": cards,
@@ -125,10 +152,11 @@ def _make_shard(path: Path, settings: dict[str, Any], source: Path | None, scrat
             made_by = versions() | {"madgraph": madgraph.version(events)}
             parquet.write(path, iterate(events), {"settings": settings, "versions": made_by})
         return
+    jets = Cuts(**settings.get("cuts", {})), settings.get("radius", RADIUS)
     with silenced(1):
         if source:
             place = [f"Beams:LHEF = {source}", f"Beams:nSkipLHEFatInit = {settings['first']}"]
-            sample = pythia.make_jets(process, settings["cards"] + place, seed, None, size)
+            sample = pythia.make_jets(process, settings["cards"] + place, seed, *jets, None, size)
         else:
-            sample = pythia.make_jets(process, settings["cards"], seed, size)
+            sample = pythia.make_jets(process, settings["cards"], seed, *jets, size)
     parquet.write(path, tables([sample]), {"settings": settings, "versions": versions("pythia8mc")}, "float32")

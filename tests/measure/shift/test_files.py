@@ -42,6 +42,18 @@ def test_stored_scores_and_shower_weights_of_nanoaod(shared, tmp_path):
     assert not summary_of(tmp_path, *options, "--nominal-only")["shifts"]
 
 
+def test_a_converted_file_keeps_its_calibrated_pt_and_shower_weights(shared, tmp_path, capsys):
+    path, copy = shared / "nanoaod/nano_tt_v15.root", tmp_path / "jets.parquet"
+    main(["convert", str(path), "--out", str(copy)])
+    options = ["--tagger", "girth", "--working-points", 0.15, "--by", "pt", 200, 300, "inf"]
+    toys.assert_close(summary_of(tmp_path, copy, *options)["shifts"], summary_of(tmp_path, path, *options)["shifts"])
+    assert summary_of(tmp_path, copy, *options, "--nominal-only")["settings"]["weights"] == []
+    assert main(
+        ["shift", str(path), str(shared / "nanoaod/pfnano.root"), "--tagger", "mass", "--out", str(tmp_path / "x")]
+    )
+    assert "[] for " in (error := capsys.readouterr().err) and "--nominal-only" in error
+
+
 def test_files_without_constituents_or_real_weights(shared, tmp_path):
     summary = summary_of(tmp_path, shared / "nanoaod/nano_dy.root", "--jets", "Jet", "--stored", "btagDeepB")
     assert summary["settings"]["weights"][1] == "PSWeight[1] ISR=1 FSR=0.5" and summary["cutflow"]["selected"] == 188

@@ -82,7 +82,7 @@ def test_targets_are_met_by_the_signal(sign):
 
 
 def test_targets_stay_exact_in_wide_cells(monkeypatch):
-    monkeypatch.setattr(targets, "ROWS", 100)
+    monkeypatch.setattr(targets, "SIZE", 3000)
     monkeypatch.setattr(targets, "CELLS", 100)
     whole, parts = shift(), sum(shift(slice(i, None, 7)) for i in range(7))
     assert whole.tables["cells"]["shift"][0] > 0
@@ -92,12 +92,28 @@ def test_targets_stay_exact_in_wide_cells(monkeypatch):
 
 @pytest.mark.parametrize("scores", [lambda x: x, lambda x: 1 / (1 + np.exp(-4 * x)), lambda x: 170 + 1e-3 * x])
 def test_targets_are_near_on_many_jets_in_any_units(scores):
-    y = scores(np.random.default_rng(0).normal(size=200_000))
+    y = scores(np.random.default_rng(0).normal(size=500_000))
     result = irc.shift(None, y, efficiencies=[0.01, 0.5, 0.9])
-    assert len(result.tables["cells"]["low"]) <= targets.ROWS
+    assert len(result.tables["cells"]["low"]) <= targets.SIZE / 6
     assert [np.mean(y > point["threshold"]) for point in result.working_points()] == pytest.approx(
         [0.01, 0.5, 0.9], abs=5e-4
     )
+
+
+def test_a_target_that_cannot_be_met_is_noted():
+    scores = np.repeat([-10, 0.2, 0.8], 1000)
+    notes = irc.shift(None, scores, efficiencies=[0.5]).summary()["notes"]
+    assert "nearest efficiency is 33.3%" in notes[0] and "1,000 stored scores are -10 or -1" in notes[1]
+
+
+def test_padded_jets_and_pandas():
+    pd = pytest.importorskip("pandas")
+    padded = ak.pad_none(ak.unflatten(BEFORE, np.tile([2, 0, 1, 3], 100)), 3, clip=True)
+    weights = pd.DataFrame({"nominal": np.ones(400), "up": np.arange(400.0)})
+    by = {"half": pd.cut(pd.Series(np.arange(400)), [-1, 199, 400]), "low": padded < 0.3}
+    summary = irc.shift(None, padded, weights=weights, by=by, working_points=[0.5]).summary()
+    found = {str(e["bin"]): e["efficiency"]["value"] for e in summary["shifts"]}
+    assert found["{'half': '(-1, 199]'}"] == pytest.approx(np.mean(BEFORE[:300] > 0.5)) and found["{'low': 1}"] == 0
 
 
 def test_a_threshold_for_each_jet():
@@ -239,6 +255,8 @@ def with_nan(values):
         ({"weights": {"nominal": NOMINAL, "soft": NOMINAL}}, "rename one"),
         ({"weights": with_nan(NOMINAL), "tagger": BEFORE, "emissions": None}, "jet 7 has nan"),
         ({"tagger": with_nan(BEFORE), "emissions": None}, "jet 7 has NaN as its stored score"),
+        ({"tagger": BEFORE - np.inf, "emissions": None}, "jet 0 has -inf in stored"),
+        ({"emissions": {"x": irc.Soft(PT)}}, "one number"),
         ({"tagger": BEFORE[1:], "emissions": None}, "one score for each jet"),
         ({"by": {"pt": with_nan(PT)}}, "jet 7 has nan in the quantity pt"),
         ({"by": {"pt": PT, "kind": ["a", None] * 300}}, "jet 1 has None in the quantity kind"),

@@ -10,7 +10,7 @@ import mplhep
 import numpy as np
 
 from coffea_irc.core.errors import IRCError
-from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, expect, falling, labelled, say
+from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, expect, falling, labelled, legend_columns, say
 from coffea_irc.measure.probe.result import ProbeResult
 from coffea_irc.measure.result import Result
 
@@ -98,7 +98,7 @@ def rank_shifts(results: Results, *, ax: Any = None) -> Any:
     ax.margins(y=0.3)
     ax.set_ylim(bottom=0)
     ax.set_ylabel("Rank shift [percentiles]")
-    ax.legend(loc="upper left", ncols=2, **LEGEND)
+    ax.legend(loc="upper left", ncols=legend_columns([one.label for one, _ in found]), **LEGEND)
     return ax
 
 

@@ -20,6 +20,8 @@ def weight_columns(weights: Any) -> tuple[Any, dict[str, Any]]:
     """The nominal weights, and the others as a sample's extras."""
     if hasattr(weights, "variations"):  # coffea's Weights
         weights = {NOMINAL: weights.weight()} | {name: weights.weight(name) for name in sorted(weights.variations)}
+    if hasattr(weights, "columns") and hasattr(weights, "index"):  # a DataFrame
+        weights = dict(weights)
     if not isinstance(weights, Mapping):
         return weights, {}
     if NOMINAL not in weights:

@@ -53,9 +53,9 @@ def is_category(axis: Any) -> bool:
     return isinstance(axis, hist.axis.StrCategory | hist.axis.IntCategory)
 
 
-def check_size(axes: Sequence[Any]) -> None:
-    """Refuse a histogram that would not fit the memory."""
-    if (cells := math.prod(axis.extent for axis in axes)) > MAX_CELLS:
+def check_size(axes: Sequence[Any], copies: int) -> None:
+    """Refuse a histogram that would not fit the memory, with its ``copies`` for variations and working points."""
+    if (cells := 4 * copies * math.prod(axis.extent for axis in axes)) > MAX_CELLS:
         raise IRCError(
             f"the variations, working points and bins make {cells:,} cells, above the limit of {MAX_CELLS:,}; "
             "use fewer, or bin by each quantity in a call of its own"

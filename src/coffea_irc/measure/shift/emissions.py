@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ def named(given: Any) -> Emissions:
                 f"emissions must map names other than {NOMINAL!r} to functions from jets to jets, such as "
                 f"irc.Soft(pt=1.0), not {name!r} to {emission!r}"
             )
+        if isinstance(emission, Soft | Split) and np.ndim(astuple(emission)[0]):
+            raise IRCError(f"the emission {name!r} takes one number; for a size that varies by jet, write a function")
     return dict(given)
 
 

@@ -8,10 +8,22 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib.transforms import offset_copy
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array
-from coffea_irc.measure.drawing import LEGEND, Results, Sheet, axes, labelled, literal, say
+from coffea_irc.measure.drawing import (
+    LEGEND,
+    Results,
+    Sheet,
+    Size,
+    axes,
+    labelled,
+    legend_columns,
+    literal,
+    say,
+    wrapped,
+)
 from coffea_irc.measure.shift import binning
 from coffea_irc.measure.shift.result import ShiftResult
 from coffea_irc.measure.shift.words import point_in_words, shown_classes
@@ -27,6 +39,7 @@ def efficiency(results: Results, by: str, *, working_point: int = 0, jets: str |
     ``working_point`` is a position in the result's list. ``jets`` is by default the signal, if there are two classes.
     """
     ax, named = axes(ax), labelled(results, ShiftResult)
+    about = _about(named, working_point, jets)
     found = [(one, one.result.curves(by, _class(one.result, jets))) for one in named]
     if not any(np.isfinite(curves.efficiency[0, working_point]).any() for _, curves in found):
         return say(ax, f"No bin of {by} has an efficiency")
@@ -49,24 +62,42 @@ def efficiency(results: Results, by: str, *, working_point: int = 0, jets: str |
         for place in x[found[0][1].counts == 0]:
             style = {"rotation": 90, "ha": "center", "fontsize": "xx-small", "color": "0.5"}
             ax.text(place, 0.04, "empty", transform=ax.get_xaxis_transform(), **style)
-    ax.set(xlim=(x[0] - half[0], x[-1] + half[-1]), ylim=(0, 1.3 * ax.get_ylim()[1]))
+    ax.set(xlim=(x[0] - half[0], x[-1] + half[-1]), ylim=(0, (1.25 + 0.1 * len(named)) * ax.get_ylim()[1]))
     ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= min(1.001, ax.get_ylim()[1])])
     ax.set_ylabel("Mistag rate" if _class(named[0].result, jets) == "background" else "Efficiency", loc="center")
-    ax.legend(loc="upper left", title=_about(named, working_point, jets), alignment="left", ncols=2, **LEGEND)
+    _legend(ax, about, named)
+    is_crowded = sum(len(str(name)) + 2 for name in categories or ()) > 45
     bottom = ax
     if len(named) == 1 and np.isfinite(found[0][1].shift[0, :, working_point]).any():
-        bottom = _ratios(ax, named[0].result, found[0][1], working_point, x, half)
+        bottom = _ratios(ax, named[0].result, found[0][1], working_point, x, half, 100 if is_crowded else 45)
     bottom.set_xlabel(axis.label if by in binning.LABELS else literal(by))
     if categories:
-        is_crowded = sum(len(str(name)) + 2 for name in categories) > 45
         slant = {"rotation": 35, "ha": "right"} if is_crowded else {}
-        bottom.set_xticks(x, [literal(str(name)) for name in categories], fontsize="small", **slant)
+        bottom.set_xticks(x, [wrapped(str(name), 18) for name in categories], fontsize="small", **slant)
+        for panel in (ax, bottom):
+            panel.tick_params(axis="x", which="minor", length=0)
+    elif np.isinf(axis.edges).any():
+        finite, ends = axis.edges[np.isfinite(axis.edges)], ax.get_xlim()
+        ticks = {
+            t: f"{t:g}" for t in bottom.get_xticks() if finite.min(initial=np.inf) <= t <= finite.max(initial=-np.inf)
+        }
+        ticks |= {ends[i]: f"{sign}\N{INFINITY}" for i, sign in ((0, "-"), (-1, "")) if np.isinf(axis.edges[i])}
+        bottom.set_xticks(list(ticks), list(ticks.values()))
         for panel in (ax, bottom):
             panel.tick_params(axis="x", which="minor", length=0)
     return ax
 
 
-def _ratios(ax: Any, result: ShiftResult, curves: Any, point: int, x: Array, half: Array) -> Any:
+def _legend(ax: Any, about: str, named: list[Any]) -> None:
+    """One result needs no entry, whose marker would look like a point."""
+    handles = ax.get_legend_handles_labels()[0] if len(named) > 1 else []
+    columns = legend_columns([one.label for one in named], 50)
+    style = LEGEND | {"frameon": True, "edgecolor": "none", "framealpha": 0.9}
+    ax.legend(handles=handles, loc="upper left", title=about, alignment="left", ncols=columns, **style)
+
+
+def _ratios(ax: Any, result: ShiftResult, curves: Any, point: int, x: Array, half: Array, gap: float) -> Any:
+    """The lower panel, with its legend ``gap`` points below it."""
     nominal = np.where(curves.efficiency[0, point] > 0, curves.efficiency[0, point], np.nan)
     if np.isnan(nominal).all():
         return ax
@@ -82,11 +113,14 @@ def _ratios(ax: Any, result: ShiftResult, curves: Any, point: int, x: Array, hal
     ):
         y, error = shift[:, point] / nominal
         if np.isfinite(y).any():
-            lower.errorbar(x + offset * half, 1 + y, error, fmt=marker, ms=4, lw=1, color=colour, label=literal(name))
+            lower.errorbar(
+                x + offset * half, 1 + y, error, fmt=marker, ms=4, lw=1, color=colour, label=wrapped(name, 50)
+            )
     lower.set_ylabel("Varied / nominal", fontsize="small", loc="center")
     lower.ticklabel_format(axis="y", useOffset=False)
-    columns = max(int(62 / (max(map(len, result.variations)) + 5)), 1)
-    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.3), "ncols": columns, "columnspacing": 0.8}
+    anchor = offset_copy(lower.transAxes, ax.figure, y=-gap, units="points")
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor, "columnspacing": 0.8}
+    below["ncols"] = legend_columns(lower.get_legend_handles_labels()[1], 68)
     lower.legend(handletextpad=0.1, **below, **LEGEND | {"fontsize": "x-small"})
     return lower
 
@@ -94,7 +128,7 @@ def _ratios(ax: Any, result: ShiftResult, curves: Any, point: int, x: Array, hal
 def ranking(results: Results, *, working_point: int = 0, jets: str | None = None, ax: Any = None) -> Any:
     """Each variation's shift of the efficiency, the largest at the top, for one result or several."""
     ax, named = axes(ax), labelled(results, ShiftResult)
-    found = []
+    about, found = _about(named, working_point, jets), []
     for one in named:
         shifts = 100 * one.result.curves(None, _class(one.result, jets)).shift[:, :, working_point, 0].T
         if known := {
@@ -114,17 +148,13 @@ def ranking(results: Results, *, working_point: int = 0, jets: str | None = None
         ax.plot(value, y, "o", ms=3, color="black")
     ax.axvline(0, color="0.3", lw=1)
     ax.use_sticky_edges = False
-    ax.set_yticks(range(len(order)), map(literal, order), fontsize="small" if len(order) < 12 else "xx-small")
-    ax.tick_params(axis="y", which="both", length=0)
-    ax.set_ylim(-0.6, len(order) * (1.2 + 0.08 * ((len(found) + 1) // 2)) - 0.4)
-    ax.set_xlabel("Shift [percentage points]")
-    ax.legend(
-        loc="upper left",
-        title=_about(named, working_point, jets),
-        alignment="left",
-        ncols=2,
-        **LEGEND | {"frameon": True, "edgecolor": "none", "framealpha": 1},
+    ax.set_yticks(
+        range(len(order)), [wrapped(name, 24) for name in order], fontsize="small" if len(order) < 12 else "x-small"
     )
+    ax.tick_params(axis="y", which="both", length=0)
+    ax.set_ylim(-0.6, len(order) - 0.4 + min(len(order), 10) * (0.2 + 0.12 * (len(found) > 1) * len(found)))
+    ax.set_xlabel("Shift [percentage points]")
+    _legend(ax, about, named)
     return ax
 
 
@@ -138,14 +168,16 @@ def _class(result: ShiftResult, jets: str | None) -> str:
 
 
 def _about(named: list[Any], position: int, jets: str | None) -> str:
-    if not all(-len(p := one.result.working_points()) <= position < len(p) for one in named):
-        raise IRCError(f"working_point is a position in the result's list of them, and there is no {position}")
+    if not isinstance(position, int) or not all(
+        -len(p := one.result.working_points()) <= position < len(p) for one in named
+    ):
+        raise IRCError(f"working_point is a position in the result's list of them, and there is no {position!r}")
     points = [one.result.working_points()[position] for one in named]
     words = {point_in_words(point) for point in points}
     names = words if len(words) == 1 else {point["working_point"] for point in points}
     classes = {_class(one.result, jets) for one in named}
     count = f" ({named[0].result.curves(None, min(classes)).counts[0]:,})" * (len(named) == 1)
-    return literal(f"{' or '.join(sorted(classes)).capitalize()} jets{count} at {' or '.join(sorted(names))}")
+    return wrapped(f"{' or '.join(sorted(classes)).capitalize()} jets{count} at {' or '.join(sorted(names))}", 48)
 
 
 def _places(bins: list[Any], categories: list[Any] | None) -> tuple[Array, Array]:
@@ -176,14 +208,26 @@ def _panels(draw: Callable[..., Any], binned: bool, subject: Results) -> list[Ca
     return list(panels[:MOST_PANELS])
 
 
+def _efficiency_size(result: ShiftResult) -> Size:
+    names = [wrapped(name, 50) for name in result.variations] or [""]
+    return 6.4, 6.8 + 0.22 * sum(name.count("\n") + 1 for name in names) / legend_columns(names, 68)
+
+
+def _ranking_size(subject: Results) -> Size:
+    results = [one.result for one in labelled(subject, ShiftResult)]
+    names = {wrapped(name, 24) for result in results for name in result.variations} or {""}
+    lines = max(len(results) / 2, *(name.count("\n") + 1 for name in names))
+    return 5.6 + min(max(map(len, names)), 24) / 12, max(5.4, 1.5 + 0.26 * lines * len(names))
+
+
 SHEETS = {
     "efficiency": Sheet(
         "The nominal efficiency in each bin, and below it each variation over the nominal.",
         partial(_panels, efficiency, True),
-        (6.4, 7.0),
+        _efficiency_size,
         2,
     ),
-    "ranking": Sheet("The variations, by the size of their shift.", partial(_panels, ranking, False), (6.4, 5.4), 2),
+    "ranking": Sheet("The variations, by the size of their shift.", partial(_panels, ranking, False), _ranking_size, 2),
 }
 COMPARISONS = {
     "efficiency": Sheet("The nominal efficiency in each bin.", partial(_panels, efficiency, True), (6.4, 5.0), 2),

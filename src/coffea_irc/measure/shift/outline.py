@@ -20,8 +20,8 @@ NESTING = "give one score for each jet, nested like the jets"
 
 def one_each(jets: Any, scores: Any) -> ak.Array:
     """The scores, without the axis of one member that a tagger's own have."""
+    is_table = isinstance(scores, np.ndarray) and scores.ndim == 2 and _particles(jets).ndim < 3
     scores = ak.Array(scores)
-    is_table = isinstance(scores.type.content, ak.types.RegularType) and _particles(jets).ndim < 3
     if scores.fields or scores.ndim > 2 or (is_table and scores.type.content.size > 1):
         raise IRCError(f"the stored scores are {str(scores.type)[:80]}; {NESTING}")
     return scores[:, 0] if is_table else scores
@@ -50,7 +50,8 @@ def outline(jets: Any, scores: ak.Array, first_row: int) -> tuple[ak.Array, ak.A
         raise IRCError(f"{name} has NaN as its stored score; correct it or leave the jet out")
     empty = Jets(np.zeros(len(flat) + 1, np.int64), np.zeros((4, 0))).nest(ak.contents.EmptyArray())
     if nested:
-        return ak.unflatten(empty, per_event), ak.unflatten(flat, per_event)
+        counts = getattr(scores.type.content, "size", 0) or per_event  # padded jets stay regular, as their columns are
+        return ak.unflatten(empty, counts), ak.unflatten(flat, counts)
     is_table = jets is not None and "constituents" in ak.fields(jets)
     return ak.with_field(jets, empty, "constituents") if is_table else empty, flat
 

@@ -175,8 +175,17 @@ class ShiftResult(Result):
             "efficiencies": [head for head, _ in entries],
             "shifts": [{"variation": None} | head | own for head, varied in entries for own in varied],
             "emptied_jets": {name: self.counts.get(f"emptied by {name}", 0) for name in self.settings["emissions"]},
-            "notes": list(filter(None, [labels.positions(self.counts, filled)[1]])),
+            "notes": list(filter(None, [labels.positions(self.counts, filled)[1], *self._notes()])),
         }
+
+    def _notes(self) -> Iterator[str]:
+        if self.settings["efficiencies"] and self.cutflow["selected"]:
+            reached = self.curves(None, "signal" if "signal" in self.classes() else "all").efficiency[..., 0]
+            for target, value, error in zip(self.settings["efficiencies"], *reached, strict=True):
+                if abs(value - target) > max(error, 0.002):
+                    yield f"The scores crowd at the target of {100 * target:g}%: the nearest efficiency is {value:.1%}."
+        if count := self.counts.get("stored at -10 or -1"):
+            yield f"{count:,} stored scores are -10 or -1, and count as such. If they mark unscored jets, mask them."
 
 
 def _measured(pair: Array) -> dict[str, float]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
@@ -16,91 +15,23 @@ from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, eta_of, mass_of, pt_of
 from coffea_irc.core.sample import BY, CUT, MISSING_TEXT, OWN, STORED, WEIGHT, Sample
-from coffea_irc.formats.branches import is_lazy
 from coffea_irc.formats.request import Request
-from coffea_irc.measure.api import Inputs, Origin, measure
 from coffea_irc.measure.fields import ready_to_emit
-from coffea_irc.measure.histograms import Hists, names_axis
+from coffea_irc.measure.histograms import Hists
 from coffea_irc.measure.labels import label_axis
 from coffea_irc.measure.measurement import Tally, keep
-from coffea_irc.measure.radiating import Radiating, sums_at
+from coffea_irc.measure.radiating import Radiating
 from coffea_irc.measure.result import Result
-from coffea_irc.measure.shift import arguments, binning, emissions, outline, targets
+from coffea_irc.measure.shift import arguments, binning, emissions, outline
 from coffea_irc.measure.shift.arguments import NOMINAL
-from coffea_irc.measure.shift.result import ShiftResult, tag_histograms
+from coffea_irc.measure.shift.filling import Scored
+from coffea_irc.measure.shift.result import ShiftResult
 from coffea_irc.measure.twice import Table
 from coffea_irc.taggers.base import Tagger
-from coffea_irc.taggers.loading import load_tagger
 from coffea_irc.taggers.stored import StoredScores
 
 KINEMATICS = {"pt": pt_of, "eta": eta_of, "mass": mass_of}
 STORED_BLOCK = 100_000
-
-
-def shift(
-    jets: Any,
-    tagger: Any = "cnn",
-    *,
-    weights: Any = None,
-    by: Mapping[str, Any] | None = None,
-    working_points: Any = None,
-    labels: Any = None,
-    inputs: Inputs = None,
-    stored: Any = None,
-    name: str | None = None,
-    signal_is_low: bool | None = None,
-    **settings: Any,
-) -> ShiftResult:
-    """The efficiency, and its shift under each emission and each set of weights, for all jets and in bins.
-
-    Args:
-        jets: As in :func:`study`. With stored scores they may also be a collection of whole jets, or None.
-        tagger: Whatever :func:`load_tagger` takes; or stored scores, nested like the jets.
-        weights: One array, a dict of them with the key ``"nominal"``, or coffea's ``Weights``. Each is a whole weight,
-            not a factor, for each event or nested like the jets.
-        by: Quantities and categories, by name, for each event or nested like the jets. One with no ``bins`` is a
-            category, of text or whole numbers.
-        working_points: A list or dict of thresholds. Each is a number, or an array with one for each jet or event.
-        labels: 1 for signal and 0 for background, which then get efficiencies of their own.
-        inputs: As in :func:`study`.
-        stored: Beside a tagger, as in :func:`probe`.
-        name: What reports call the tagger.
-        signal_is_low: Whether jets are tagged below a threshold.
-        **settings: See :class:`Shift`.
-    """
-    if callable(tagger) or isinstance(tagger, str | os.PathLike) or not hasattr(tagger, "__len__"):
-        tagger = load_tagger(tagger, name=name, signal_is_low=signal_is_low)
-    elif stored is None:
-        tagger, stored = StoredScores(name, signal_is_low), tagger
-    else:
-        raise IRCError("stored= checks a tagger; with stored scores in the tagger's place, leave it out")
-    rows = stored if jets is None else jets
-    points, cuts = arguments.threshold_columns(working_points, None if is_lazy(rows) or rows is None else len(rows))
-    return shifted(
-        Shift(working_points=points, **settings),
-        tagger,
-        jets,
-        weights,
-        labels,
-        inputs,
-        None,
-        {STORED: stored} | cuts | arguments.by_columns(by),
-    )
-
-
-def shifted(
-    settings: Shift,
-    tagger: Tagger,
-    jets: Any,
-    weights: Any,
-    labels: Any,
-    inputs: Inputs,
-    origin: Origin | None,
-    extras: Mapping[str, Any],
-) -> ShiftResult:
-    """:func:`measure`, for weights in any form."""
-    nominal, varied = arguments.weight_columns(weights)
-    return measure(settings, tagger, jets, nominal, labels, inputs, origin, {**extras, **varied})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,7 +126,7 @@ class Shift(Radiating):
 
     def __call__(self, sample: Sample, tagger: Tagger, dataset: str | None = None) -> Result:
         """With the names of the sample's weights and quantities."""
-        weights, by = (sorted(sample.extras_of(kind)) for kind in (WEIGHT, BY))
+        weights, by = (sorted(sample.extras_of(kind), key=_natural) for kind in (WEIGHT, BY))
         if unknown := [name for name in self.bins if name not in (*by, *KINEMATICS)]:
             raise IRCError(f"there are bins for {unknown[0]!r}, which is not among the quantities of by={by}")
         by = sorted({*by, *self.bins})
@@ -220,10 +151,9 @@ class Shift(Radiating):
         cutflow.setdefault("outside_window", 0)
         own = {BY + name: _kinematic(sample, name) for name in self.bins if BY + name not in sample.extras}
         sample = replace(sample, extras={**sample.extras, **own})
-        if lacking := [
-            name for name, x in (self.working_points or {}).items() if x is None and CUT + name not in sample.extras
-        ]:
-            raise IRCError(f"the working point {lacking[0]!r} has no threshold")
+        for name, threshold in (self.working_points or {}).items():
+            if threshold is None and CUT + name not in sample.extras:
+                raise IRCError(f"the working point {name!r} has no threshold")
         for role, values in {f"{WEIGHT}{NOMINAL}": sample.weights, **sample.extras}.items():
             if role.startswith((WEIGHT, BY, CUT)) or (role == STORED and isinstance(tagger, StoredScores)):
                 _refuse_unknown(sample, role, values)
@@ -238,11 +168,9 @@ class Shift(Radiating):
 
     def fair_sample(self, sample: Sample) -> Table:
         """Also of jets that have only stored scores."""
-        return (
-            super().fair_sample(sample)
-            if sample.jets.counts.all()
-            else outline.fair_sample(sample, sample.extras[STORED])
-        )
+        if sample.jets.counts.all():
+            return super().fair_sample(sample)
+        return outline.fair_sample(sample, sample.extras[STORED])
 
     def histograms(self, members: int) -> Hists:
         """For a result without jets."""
@@ -253,6 +181,7 @@ class Shift(Radiating):
         """Score one block and add it to the tally."""
         if isinstance(tagger, StoredScores):
             scores = block.extras[STORED][None, :, None]
+            tally.counts["stored at -10 or -1"] += int(np.count_nonzero((scores == -10) | (scores == -1)))
         else:
             scores = emissions.scored(self.emitter(block.jets), tagger, self.emissions, block.name)
             tally.compare(block, scores[0], tagger)
@@ -261,40 +190,21 @@ class Shift(Radiating):
         weights = [block.weights, *(block.extras[WEIGHT + name] for name in self.weights or ())]
         found = [binning.axis_of(name, block.extras[BY + name], self.bins.get(name)) for name in self.by or ()]
         axes, index = zip((label_axis(), self.labels(block, tagger, tally)), *found, strict=True)
-        variation = names_axis("variation", "Variation", [NOMINAL, *(self.weights or ()), *self.emissions])
-        point = names_axis("working_point", "Working point", self.working_points or map(repr, self.efficiencies or ()))
-        binning.check_size([variation, point, *axes, hist.axis.Integer(0, 4, flow=False)])
-
-        hists, shape = {"jets": hist.Hist(*axes)}, [axis.extent for axis in axes]
-        cell = np.ravel_multi_index(index, shape)
-        hists["jets"].view(flow=True)[...] = np.bincount(cell, minlength=math.prod(shape)).reshape(shape)
+        variations = [*(self.weights or ()), *self.emissions]
+        binning.check_size(axes, (1 + len(variations)) * len(self.working_points or self.efficiencies or ()))
+        scored = Scored(scores, tagger.signal_is_low, weights, variations, axes, index)
+        hists = scored.counts()
         if self.working_points:
-            sums = [
-                self._sums(block, tagger, name, scores, cell, math.prod(shape), weights) for name in self.working_points
-            ]
-            hists |= tag_histograms([variation, point, *axes], np.stack(sums, axis=1))
+            points = self.working_points.items()
+            hists |= scored.at_thresholds({k: block.extras[CUT + k][:, None] if x is None else x for k, x in points})
         else:
-            keys = {
-                str(i): np.array(list(a))[x] if binning.is_category(a) else x
-                for i, (a, x) in enumerate(zip(axes, index, strict=True))
-            }
-            tally.add("cells", targets.table_of(-scores if tagger.signal_is_low else scores, keys, weights))
+            tally.add("cells", scored.by_score())
         tally.hists = {name: tally.hists[name] + h for name, h in hists.items()} if tally.hists else hists
 
-    def _sums(
-        self, block: Sample, tagger: Tagger, point: str, scores: Array, cell: Array, cells: int, weights: list[Array]
-    ) -> Array:
-        """``(variations, cells, before, after, 3)`` at one working point, as the mean over an ensemble's members."""
-        threshold = self.working_points[point]
-        threshold = block.extras[CUT + point][:, None] if threshold is None else threshold
-        columns = [column[:, None] for column in weights]
-        parts = [
-            sums_at(
-                threshold, tagger.signal_is_low, scores[0], after, cell[:, None], cells, columns[: 1 if i else None]
-            )
-            for i, after in enumerate(scores)
-        ]
-        return np.concatenate(parts) / scores.shape[2]
+
+def _natural(name: str) -> str:
+    """So that PSWeight[2] comes before PSWeight[10]."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name)
 
 
 def _kinematic(sample: Sample, name: str) -> Array:
@@ -305,7 +215,8 @@ def _refuse_unknown(sample: Sample, role: str, values: Array) -> None:
     if values.dtype.kind == "U":
         bad = values == MISSING_TEXT
     else:
-        bad = ~np.isfinite(values) if role.startswith(WEIGHT) else np.isnan(values)
+        bad = ~np.isfinite(values) if role.startswith((WEIGHT, STORED)) else np.isnan(values)
     if bad.any():
         value = "None" if values.dtype.kind == "U" else values[bad.argmax()]
-        raise IRCError(f"{sample.name(bad.argmax())} has {value} in {role}; correct it or leave the jet out")
+        escape = ", or pass --nominal-only" * bool(sample.file and role.startswith(WEIGHT))
+        raise IRCError(f"{sample.name(bad.argmax())} has {value} in {role}; correct it or leave the jet out{escape}")

@@ -20,7 +20,7 @@ from coffea_irc.measure.twice import Table
 from coffea_irc.stats.cells import cell_of
 from coffea_irc.stats.tags import SQUARE, WEIGHT, accumulate
 
-ROWS, CELLS = 30_000, 2048  # cells widen until there are no more rows than this, or no more cells
+SIZE, CELLS = 2_000_000, 2048  # cells widen until the table holds no more numbers than this, or no more cells
 NOT_KEYS = ("low", "high", "shift", "sums")
 NEVER_TAGGED = -1e300  # the score of a jet that an emission has emptied
 
@@ -29,7 +29,9 @@ def table_of(scores: Array, keys: Mapping[str, Array], weights: Sequence[Array])
     """For scores ``(1 + emissions, jets, members)`` that rise towards the signal, and each jet's bins and weights."""
     scores = np.where(np.isnan(scores), NEVER_TAGGED, scores)
     entries = {name: np.broadcast_to(column[:, None], scores.shape).ravel() for name, column in keys.items()}
-    table, row = _grouped(entries | {"low": scores.ravel(), "high": scores.ravel()}, 0)
+    table, row = _grouped(
+        entries | {"low": scores.ravel(), "high": scores.ravel()}, 0, len(weights) + 2 * len(scores) - 2
+    )
     before, *after = row.reshape(len(scores), -1)
     nominal, *varied = (np.repeat(column, scores.shape[2]) for column in weights)
     slots = [(before, column) for column in (nominal, *varied)]
@@ -43,12 +45,16 @@ def table_of(scores: Array, keys: Mapping[str, Array], weights: Sequence[Array])
 
 def merged(table: Table) -> Table:
     """The table with one row for each cell."""
-    found, row = _grouped({name: table[name] for name in table.keys() - {"sums", "shift"}}, int(table["shift"].max()))
+    found, row = _grouped(
+        {name: table[name] for name in table.keys() - {"sums", "shift"}},
+        int(table["shift"].max()),
+        table["sums"].shape[1],
+    )
     adding = scipy.sparse.csr_array((np.ones(len(row)), (row, np.arange(len(row)))))
     return found | {"sums": (adding @ table["sums"].reshape(len(row), -1)).reshape(-1, *table["sums"].shape[1:])}
 
 
-def _grouped(entries: Table, least_shift: int) -> tuple[Table, Array]:
+def _grouped(entries: Table, least_shift: int, slots: int) -> tuple[Table, Array]:
     """The rows, in the narrowest cells that fit, and each entry's row."""
     names = sorted(name for name in entries if name not in NOT_KEYS)
     group = np.zeros(len(entries["low"]), np.int64)
@@ -63,7 +69,10 @@ def _grouped(entries: Table, least_shift: int) -> tuple[Table, Array]:
         return np.concatenate(([True], new_group | (np.diff(ordered >> shift) != 0)))
 
     def fits(shift: int) -> bool:
-        return bool(is_new(shift).sum() <= ROWS or np.count_nonzero(np.diff(rising >> shift)) < CELLS)
+        return bool(
+            is_new(shift).sum() * (3 * slots + len(entries)) <= SIZE
+            or np.count_nonzero(np.diff(rising >> shift)) < CELLS
+        )
 
     shift = bisect.bisect_left(range(63), True, least_shift, key=fits)
     starts, row = np.flatnonzero(is_new(shift)), np.empty(len(order), np.int64)
