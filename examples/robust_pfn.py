@@ -1,4 +1,4 @@
-"""Train a particle flow network twice, plainly and to ignore extra radiation, and compare the two.
+"""Train a particle flow network to ignore extra radiation, and compare it with plain ones.
 
 python robust_pfn.py                  # a demonstration on the bundled jets
 python robust_pfn.py train/ test/     # on your own labelled files, folders or globs
@@ -13,8 +13,8 @@ from torch import nn
 
 import coffea_irc as irc
 
-WEIGHT = 3.0  # of the penalty: the largest that leaves the AUC on validation jets as it was
-STRENGTH = 0.25  # wider splittings and harder particles are real substructure, which it should go on seeing
+WEIGHT = 4.5  # of the penalty; choose it on validation jets
+STRENGTH = 0.3  # wider splittings and harder particles are real substructure, which it should go on seeing
 BATCH = 128
 
 cloud = irc.Cloud(
@@ -86,7 +86,9 @@ def measure(model, table):
 if __name__ == "__main__":
     bundled = irc.example_jets()
     training, test = map(irc.read, sys.argv[1:]) if sys.argv[1:] else (bundled[:1400], bundled[1400:])
-    for weight in (0, WEIGHT):
-        auc, shifts = measure(train(training, weight, 8 if sys.argv[1:] else 50), test)
-        print(f"weight {weight}: AUC {auc['value']:.4f} +- {auc['error']:.4f}; rank shifts", end="")
+    epochs = 8 if sys.argv[1:] else 48
+    # The last has had less training, to bring its AUC down to what the penalty leaves.
+    for weight, length in ((WEIGHT, epochs), (0, epochs), (0, 3 * epochs // 8)):
+        auc, shifts = measure(train(training, weight, length), test)
+        print(f"weight {weight}, {length} epochs: AUC {auc['value']:.4f} +- {auc['error']:.4f}; rank shifts", end="")
         print(*(f" {shift['value']:.2%} ({name})" for name, shift in shifts.items()))

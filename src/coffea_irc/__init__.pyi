@@ -1,4 +1,5 @@
 from . import plot as plot
+from .core.clustering import cluster as cluster
 from .core.errors import IRCError as IRCError
 from .core.imaging import jet_image as jet_image
 from .core.provenance import __version__ as __version__
@@ -15,6 +16,7 @@ from .measure.probe.settings import probe as probe
 from .measure.result import Result as Result
 from .measure.shift.calls import scores as scores
 from .measure.shift.calls import shift as shift
+from .measure.shift.compare import compare as compare
 from .measure.shift.settings import Shift as Shift
 from .measure.storage import load_result as load_result
 from .measure.study.settings import Study as Study

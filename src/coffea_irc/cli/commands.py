@@ -50,7 +50,9 @@ def convert(options: Namespace) -> None:
     out = options.out or Path(Path(options.files[0].removesuffix(".gz")).stem + ".parquet")
     if out.exists() and not (out.suffix == ".parquet" and "converted_from" in parquet.metadata(out)):
         raise IRCError(f"{out} exists, and was not written by convert; choose another --out")
-    blocks = blocks_of(options.files, Request(options.jets, unit=options.unit, own=True, variations=True))
+    blocks = blocks_of(
+        options.files, Request(options.jets, unit=options.unit, radius=options.radius, own=True, variations=True)
+    )
     jets = parquet.write(
         out,
         tables(blocks, options.max_jets, for_file=True),

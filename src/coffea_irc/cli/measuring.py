@@ -44,6 +44,8 @@ def measure(options: Namespace) -> int:
     cuts = replace(kind().cuts or NO_CUTS, **settings_in(options, Cuts))
     datasets = expand(options.files or (command.bundled and DATA / command.bundled(options)))
 
+    command.check(options, list(datasets))
+
     taggers, unused = _taggers(options, command)
     # --signal chooses a model's outputs. If no tagger has outputs to choose among, it chooses the jets' classes.
     if "signal" in unused and getattr(options, "signal_jets", ()) is None:
@@ -61,11 +63,11 @@ def measure(options: Namespace) -> int:
     check_out(options.out, options.command, [(name, tagger.name) for name in datasets for tagger in taggers])
     if how.scheduler and not how.scratch:
         how = replace(how, scratch=options.out.resolve())  # likelier than our temporary folder to be on a shared disk
-    request = Request(options.jets, unit=options.unit, extras=extras | command.columns(options))
+    request = Request(options.jets, unit=options.unit, radius=options.radius, extras=extras | command.columns(options))
     results = run(
         measurement, taggers, datasets, replace(request, variations=not getattr(options, "nominal_only", True)), how
     )
-    write(results, options)
+    write(command.finish(options, results), options)
     return command.status(options, [result for found in results.values() for result in found])
 
 

@@ -10,9 +10,14 @@ from coffea_irc.measure.arguments import COUNT, Command
 from coffea_irc.measure.kinds import KINDS, part
 from coffea_irc.samples.processes import PROCESSES, VARIATIONS
 
-FILES = "files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT, HDF5 or EnergyFlow's npz"
+FILES = "files, globs, folders, URLs or coffea fileset JSON: LHE, HepMC, Parquet, ROOT, HDF5 or EnergyFlow's npz"
 RANGE: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH")}
 UNIT: dict[str, Any] = {"choices": ["MeV", "GeV", "TeV"], "help": "of the stored momenta (default: GeV, if plausible)"}
+RADIUS: dict[str, Any] = {
+    "type": float,
+    "metavar": "R",
+    "help": "of the jets, which HepMC events are clustered into (default: what their file tells, or 1.0)",
+}
 
 
 def build() -> argparse.ArgumentParser:
@@ -59,6 +64,7 @@ def build() -> argparse.ArgumentParser:
     convert.add_argument("--jets", metavar="NAME", help="the collection, for NanoAOD and Delphes")
     convert.add_argument("--max-jets", **COUNT, help="stop after this many")
     convert.add_argument("--unit", **UNIT)
+    convert.add_argument("--radius", **RADIUS)
     return parser
 
 
@@ -95,6 +101,7 @@ def _measurement(parser: argparse.ArgumentParser, name: str, own: Command) -> No
     add = parser.add_argument_group("jets").add_argument
     add("--jets", metavar="NAME", help="the collection, for NanoAOD and Delphes")
     add("--unit", **UNIT)
+    add("--radius", **RADIUS)
     add("--pt", **RANGE, help=f"jet pT window in GeV (default: {own.window[0]})")
     add("--mass", **RANGE, help=f"jet mass window in GeV (default: {own.window[1]})")
     add("--score-range", **RANGE, help="span of the score bins (default: the tagger's own, or 0 1)")

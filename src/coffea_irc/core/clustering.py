@@ -1,4 +1,4 @@
-"""What we ask of FastJet: exclusive kT subjets and N-subjettiness."""
+"""What we ask of FastJet: anti-kT jets, exclusive kT subjets and N-subjettiness."""
 
 from __future__ import annotations
 
@@ -9,22 +9,59 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from coffea_irc.core.jets import Array, Jets
-from coffea_irc.core.particles import clean
+from coffea_irc.core.errors import IRCError
+from coffea_irc.core.jets import Array, Jets, offsets_of, pt_of
+from coffea_irc.core.particles import clean, column_of, lengths
 from coffea_irc.core.quiet import silenced
+from coffea_irc.core.settings import DEFAULT_RADIUS
 
 BLOCK = 1000  # FastJet keeps every jet's whole clustering history
 NO_BEAM = 100.0  # a radius so large that no particle is ever clustered with the beam
+INVISIBLE = (12, 14, 16, 1000022, 1000039)  # neutrinos, the lightest neutralino and the gravitino
 
 
-def _sequence(jets: Jets, algorithm: str) -> Any:
+def _sequence(jets: Jets, algorithm: str, radius: float = NO_BEAM) -> Any:
     import fastjet
 
     # In float32 data E can fall below p, where FastJet's rapidity is meaningless.
     p = np.vstack([jets.p[:3], np.maximum(jets.p[3], np.linalg.norm(jets.p[:3], axis=0))])
     with silenced(1):  # the banner; the docs give FastJet its credit
-        definition = fastjet.JetDefinition(getattr(fastjet, algorithm), NO_BEAM)
+        definition = fastjet.JetDefinition(getattr(fastjet, algorithm), radius)
         return fastjet.ClusterSequence(Jets(jets.offsets, p).to_awkward(), definition)
+
+
+def cluster(particles: Any, radius: float = DEFAULT_RADIUS, *, min_pt: float = 20.0, first_event: int = 0) -> ak.Array:
+    """Anti-kT jets by falling pT: ``events * var jets * var Momentum4D``, with the particles' other fields.
+
+    Args:
+        particles: ``events * var`` final-state particles, in GeV. Those whose ``pdgId`` is a neutrino's are left out.
+        radius: The jets then carry it with them.
+        min_pt: Of a jet, in GeV.
+        first_event: The number of the first, for messages.
+    """
+    array = ak.Array(particles)
+    if array.ndim != 2 or not (0 < radius < np.inf and 0 <= min_pt < np.inf):
+        raise IRCError("cluster takes a list of particles for each event, a positive radius and no negative min_pt")
+    if "status" in array.fields and ak.any(array["status"] != 1):
+        raise IRCError(
+            "some particles have a status other than 1; pass the final ones, particles[particles.status == 1]"
+        )
+    if "pdgId" in array.fields:
+        visible = ~np.isin(abs(column_of(ak.flatten(array["pdgId"]), 0)), INVISIBLE)
+        array = ak.unflatten(ak.flatten(array), lengths(array))[ak.unflatten(visible, lengths(array))]
+    events = clean(array, None, lambda event: f"event {first_event + event}")
+    filled = np.flatnonzero(events.counts > 0)
+    found = [
+        _sequence(block, "antikt_algorithm", radius).constituent_index(min_pt=min_pt)
+        for block in events.take(filled).blocks(BLOCK)
+    ]
+    members = ak.concatenate(found) if found else ak.Array([[[0]]])[:0]
+    event, sizes = np.repeat(filled, lengths(members)), lengths(ak.flatten(members))
+    index = column_of(ak.flatten(members, axis=None), 0) + np.repeat(events.offsets[event], sizes)
+    fields = {name: values[index] for name, values in events.fields.items()}
+    jets = Jets(offsets_of(sizes), events.p[:, index], fields, traits={**events.traits, "radius": float(radius)})
+    jets = jets.take(np.lexsort((-pt_of(jets.total), event))).sorted()
+    return ak.unflatten(jets.to_awkward(), np.bincount(event, minlength=len(events)))
 
 
 def exclusive_subjets(jets: Jets, count: int) -> Jets:

@@ -72,6 +72,8 @@ class Imaging:
             raise IRCError(f"an image needs 1 to 1024 pixels, a positive pitch and no negative softening, not {self}")
 
 
+DEFAULT_RADIUS = 1.0  # the paper's: of the jets that we make, and of those whose source does not tell theirs
+MATCH = 0.75  # the largest distance between a jet and its top, boson or parton, in radii
 LOGIT_RANGE = (-10.0, 10.0)
 PAPER_CUTS = Cuts()
 NO_CUTS = Cuts(None, None)

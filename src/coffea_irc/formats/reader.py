@@ -25,16 +25,24 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 OPENING = 3  # jets by which a file is known
 
 
-def read(paths: Paths, jets: str | None = None, *, max_jets: int | None = None, unit: str | None = None) -> ak.Array:
+def read(
+    paths: Paths,
+    jets: str | None = None,
+    *,
+    max_jets: int | None = None,
+    unit: str | None = None,
+    radius: float | None = None,
+) -> ak.Array:
     """One row per jet: ``constituents``, ``weight``, ``events``, and ``label`` where the file has one.
 
     Args:
-        paths: Files, globs, folders, URLs or coffea fileset JSON: LHE, Parquet, ROOT, HDF5 or EnergyFlow's npz.
+        paths: Files, globs, folders, URLs or coffea fileset JSON: LHE, HepMC, Parquet, ROOT, HDF5 or EnergyFlow's npz.
         jets: For NanoAOD and Delphes, the collection: the large-radius jets by default, ``"LHEPart"`` for partons.
         max_jets: Stop after this many.
         unit: Of the stored momenta: ``"GeV"``, ``"MeV"`` or ``"TeV"``. By default GeV, if that is plausible.
+        radius: For HepMC, that of the anti-kT jets, by default 1.0. Other files' jets are marked as having it.
     """
-    parts = list(iterate(paths, jets, max_jets=max_jets, unit=unit))
+    parts = list(iterate(paths, jets, max_jets=max_jets, unit=unit, radius=radius))
     filled = [table for table in parts if len(table)]
     if not filled:
         return parts[0]
@@ -53,9 +61,10 @@ def iterate(
     chunksize: int = BLOCK,
     max_jets: int | None = None,
     unit: str | None = None,
+    radius: float | None = None,
 ) -> Iterator[ak.Array]:
     """The table of :func:`read`, from at most ``chunksize`` events or rows at a time."""
-    return tables(blocks_of(paths, Request(jets, unit=unit, size=chunksize)), max_jets)
+    return tables(blocks_of(paths, Request(jets, unit=unit, radius=radius, size=chunksize)), max_jets)
 
 
 def blocks_of(paths: Paths, request: Request) -> Iterator[Sample]:

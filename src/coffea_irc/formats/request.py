@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from coffea_irc.core.boundary import as_sample
@@ -34,6 +34,7 @@ class Request:
         partons: Whether, with no name given, partons are wanted rather than large-radius jets.
         columns: The particles' other fields to read; None is all.
         unit: Of the stored momenta, if the user has said.
+        radius: Of the jets, likewise. Events are clustered with it.
         extras: The branch to read for each of a sample's extras.
         own: Whether to add to them the jets' own pT, eta and mass, where the file has them.
         variations: Likewise, its parton-shower weights.
@@ -46,12 +47,17 @@ class Request:
     partons: bool = False
     columns: Collection[str] | None = None
     unit: str | None = None
+    radius: float | None = None
     extras: Mapping[str, str] = field(default_factory=dict)
     own: bool = False
     variations: bool = False
     particles: bool = True
     size: int = BLOCK
     keep_zeros: bool = False
+
+    def __post_init__(self) -> None:
+        if self.radius is not None and not 0 < self.radius < float("inf"):
+            raise IRCError(f"radius must be positive, not {self.radius}")
 
     def sample(
         self,
@@ -67,7 +73,9 @@ class Request:
         if self.variations:
             nominal = jets["weight"] if {"constituents", "weight"} <= set(jets.fields) else given.get("weights")
             extras |= shower_weights(branches or {}, nominal, title)
-        return as_sample(jets, columns=self.columns, first_row=first_row, unit=self.unit, extras=extras, **given)
+        sample = as_sample(jets, columns=self.columns, first_row=first_row, unit=self.unit, extras=extras, **given)
+        told = {"radius": self.radius} if self.radius else {}
+        return replace(sample, jets=replace(sample.jets, traits={**sample.jets.traits, **told})) if told else sample
 
     def extras_in(self, branches: Branches, collection: str) -> dict[str, Any]:
         """The extras, from these columns."""

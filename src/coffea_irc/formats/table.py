@@ -43,6 +43,9 @@ FORMATS = (
     Format("HDF5", "hdf5", b"\x89HDF", (".h5", ".hdf5", ".h5.gz")),
     Format("npz", "energyflow", b"PK\x03\x04", (".npz",)),
     Format("LHE", "lhe", b"<LesHouchesEvents", (".lhe", ".lhe.gz", ".lhef"), at_start=False),
+    Format(
+        "HepMC", "hepmc", b"HepMC::", tuple(f".hepmc{n}{z}" for n in ("", 2, 3) for z in ("", ".gz")), at_start=False
+    ),
 )
 
 

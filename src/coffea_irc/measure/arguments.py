@@ -32,6 +32,8 @@ class Command:
         window: The default pT and mass, in the help.
         columns: The branches to read as a sample's extras.
         takes_stored_scores: Whether ``--stored`` without ``--tagger`` stands for the tagger.
+        check: Refuses options that do not suit the datasets of these names, before the run.
+        finish: From each dataset's results to what is reported.
         status: The exit status, from the options and the results.
     """
 
@@ -45,6 +47,8 @@ class Command:
     window: tuple[str, str] = ("none", "none")
     columns: Callable[[Namespace], dict[str, str]] = lambda _: {}
     takes_stored_scores: bool = False
+    check: Callable[[Namespace, list[str]], None] = lambda *_: None
+    finish: Callable[[Namespace, Any], Any] = lambda _, results: results
     status: Callable[[Namespace, Sequence[Any]], int] = lambda *_: 0
 
 
@@ -68,7 +72,6 @@ def add_emissions(add: Add) -> None:
     """For a measurement that adds radiation."""
     add("--soft-pt", nargs="+", type=float, metavar="GEV", help="physical soft emissions (default: 1)")
     add("--angles", nargs="+", type=float, metavar="THETA", help="physical splittings (default: 0.01 0.05)")
-    add("--radius", type=float, metavar="R", help="of the jets (default: what their file tells, or 1.0)")
     add("--fields", choices=["sampled", "inherit", "neutral"], help="new particles' charge and PID (default: sampled)")
     add_intrinsic(add)
     add("--seed", type=int, metavar="N", help="default: 0")

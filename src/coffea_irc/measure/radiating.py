@@ -10,9 +10,10 @@ import numpy as np
 
 from coffea_irc.core.jets import Array, Jets
 from coffea_irc.core.randomness import jet_keys
+from coffea_irc.core.settings import DEFAULT_RADIUS
 from coffea_irc.measure.measurement import ByClass
 from coffea_irc.measure.threshold import is_tagged
-from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emitter, check_settings
+from coffea_irc.radiation.emitter import Emitter, check_settings
 from coffea_irc.stats.tags import tag_sums
 from coffea_irc.taggers.base import Tagger
 

@@ -12,7 +12,8 @@ from coffea_irc.core.boundary import as_jets
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Jets
 from coffea_irc.core.randomness import jet_keys, uniform
-from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emitter, changed, check_settings
+from coffea_irc.core.settings import DEFAULT_RADIUS
+from coffea_irc.radiation.emitter import Emitter, changed, check_settings
 from coffea_irc.radiation.single import Soft, Split
 
 

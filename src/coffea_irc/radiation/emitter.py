@@ -16,9 +16,9 @@ from coffea_irc.core.derived import is_weight
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, eta_of, from_polar, moved, offsets_of
 from coffea_irc.core.randomness import jet_keys, mix, uniform
+from coffea_irc.core.settings import DEFAULT_RADIUS
 
 POLICIES = ("sampled", "inherit", "neutral")
-DEFAULT_RADIUS = 1.0  # for jets whose source does not tell theirs
 # What the neutral policy writes, other than zero. The last two are PFNano's for a candidate without a track.
 PHOTON = {"pdgId": 22, "PID": 22, "isPhoton": 1, "pvAssocQuality": 7, "lostInnerHits": -1}
 NUDGE_PT, NUDGE_ANGLE = 0.01, 1e-4  # more than a step of bfloat16; less than the spacing of a jet's core

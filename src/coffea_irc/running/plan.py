@@ -46,7 +46,13 @@ class Planner:
             return []
         entries = table.entries(source, self.chunksize)
         with reading(source.path):
-            asked = self.request.collection, self.request.unit, dict(self.request.extras), self.request.variations
+            asked = (
+                self.request.collection,
+                self.request.unit,
+                self.request.radius,
+                dict(self.request.extras),
+                self.request.variations,
+            )
             filesystem, name = fsspec.url_to_fs(source.path)
             stamp = digest_of(filesystem.ukey(name), filesystem.size(name), repr(source), self.jets_left, asked)
             readable, request = source, self.request

@@ -20,13 +20,13 @@ from coffea_irc.core.errors import IRCError, reading, require
 from coffea_irc.core.files import DATA
 from coffea_irc.core.provenance import versions
 from coffea_irc.core.quiet import silenced
-from coffea_irc.core.settings import PAPER_CUTS, Cuts
+from coffea_irc.core.settings import DEFAULT_RADIUS, PAPER_CUTS, Cuts
 from coffea_irc.formats import lhe, parquet
 from coffea_irc.formats.reader import iterate, tables
 from coffea_irc.formats.table import decompressed
 from coffea_irc.running.pool import process_pool
 from coffea_irc.samples import madgraph, pythia
-from coffea_irc.samples.processes import PAPERS, RADIUS, VARIATIONS
+from coffea_irc.samples.processes import PAPERS, VARIATIONS
 
 MAX_SEED = 9999
 SHARD = {"partons": 25_000}  # events; starting MadGraph costs half a minute
@@ -45,7 +45,7 @@ class Spec:
     variation: str = "nominal"
     pt: Sequence[float] | None = None
     mass: Sequence[float] | None = None
-    radius: float = RADIUS
+    radius: float = DEFAULT_RADIUS
 
     @property
     def cuts(self) -> Cuts:
@@ -102,7 +102,7 @@ def _missing(folder: Path, spec: Spec, scratch: Path) -> list[tuple[Path, dict[s
     cuts, extra = spec.cuts, [*VARIATIONS[spec.variation], *spec.pythia]
     if not (0 < spec.radius <= 2 and 20 <= min(cuts.pt or [0]) < pythia.ENERGY / 3):
         raise IRCError(f"the radius must be in (0, 2], and the lowest pT from 20 to {pythia.ENERGY / 3:.0f} GeV")
-    jets = {} if (cuts, spec.radius) == (PAPER_CUTS, RADIUS) else {"cuts": asdict(cuts), "radius": spec.radius}
+    jets = {} if (cuts, spec.radius) == (PAPER_CUTS, DEFAULT_RADIUS) else {"cuts": asdict(cuts), "radius": spec.radius}
     size, plain, origin = spec.size or 10_000, None, {}
     if spec.lhe:
         plain = scratch / "input.lhe"  # Pythia's wheels do not read gzip
@@ -152,7 +152,7 @@ def _make_shard(path: Path, settings: dict[str, Any], source: Path | None, scrat
             made_by = versions() | {"madgraph": madgraph.version(events)}
             parquet.write(path, iterate(events), {"settings": settings, "versions": made_by})
         return
-    jets = Cuts(**settings.get("cuts", {})), settings.get("radius", RADIUS)
+    jets = Cuts(**settings.get("cuts", {})), settings.get("radius", DEFAULT_RADIUS)
     with silenced(1):
         if source:
             place = [f"Beams:LHEF = {source}", f"Beams:nSkipLHEFatInit = {settings['first']}"]

@@ -36,7 +36,6 @@ PROCESSES = {
     "quark": Process(QUARKS, matched=(1, 2, 3, 4)),
     "gluon": Process(("HardQCD:gg2gg = on", "HardQCD:qqbar2gg = on"), matched=(21,)),
 }
-RADIUS = 1.0  # by default
 PAPERS = ("top", "qcd", "qqbar")  # whose default window is the paper's
 
 VARIATIONS = {

@@ -11,11 +11,10 @@ from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError, require
 from coffea_irc.core.jets import Jets, offsets_of
 from coffea_irc.core.sample import Sample
-from coffea_irc.core.settings import PAPER_CUTS, Cuts
+from coffea_irc.core.settings import MATCH, PAPER_CUTS, Cuts
 from coffea_irc.samples.processes import PROCESSES
 
 MAX_RAPIDITY = 2.5
-MATCH = 0.75  # largest distance between a jet and its top, boson or parton, in radii
 ENERGY = 14_000
 FEED_UP = 0.9375  # the hard process starts at this share of the window's lower end
 BARREN = 5000  # events without a jet, after which the window is taken for empty

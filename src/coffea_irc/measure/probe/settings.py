@@ -11,6 +11,7 @@ import numpy as np
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.randomness import identities
 from coffea_irc.core.sample import STORED, Sample
+from coffea_irc.core.settings import DEFAULT_RADIUS
 from coffea_irc.measure.api import Inputs, measure
 from coffea_irc.measure.fields import ready_to_emit
 from coffea_irc.measure.histograms import Hists
@@ -22,7 +23,7 @@ from coffea_irc.measure.probe.scorer import Scorer
 from coffea_irc.measure.probe.words import explained
 from coffea_irc.measure.radiating import ANGLES, SOFT_PT, Radiating
 from coffea_irc.measure.twice import Table
-from coffea_irc.radiation.emitter import DEFAULT_RADIUS, Emission
+from coffea_irc.radiation.emitter import Emission
 from coffea_irc.radiation.single import Soft, Split
 from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.loading import load_tagger

@@ -24,6 +24,10 @@ def _options(add: Add) -> None:
     add("--working-points", nargs="+", type=float, metavar="Y", help="thresholds on the score")
     add("--efficiencies", nargs="+", type=float, metavar="E", help="targets in their place (default: 0.5)")
     add("--nominal-only", action="store_true", help="leave out the file's parton-shower weights")
+    add(
+        "--nominal", metavar="DATASET", help="of a fileset: compare its other datasets with this one, at its thresholds"
+    )
+    add("--reweight", metavar="NAME", help="first give them its spectrum in this quantity of --by, such as pt")
     add_emissions(add)
     add_classes(add)
 
@@ -51,6 +55,29 @@ def _columns(options: Namespace) -> dict[str, str]:
     return {BY + name: name for name, *_ in options.axes or () if name not in KINEMATICS}
 
 
+def _check(options: Namespace, datasets: list[str]) -> None:
+    if options.nominal and (options.nominal not in datasets or len(datasets) < 2):
+        raise IRCError(f"--nominal must name one of several datasets of a fileset; there are {', '.join(datasets)}")
+    if options.reweight and not (
+        options.nominal and any(x[0] == options.reweight and x[1:] for x in options.axes or ())
+    ):
+        raise IRCError(f"--reweight needs --nominal, and bins: --by {options.reweight} EDGES")
+
+
+def _finish(options: Namespace, results: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    from coffea_irc.measure.shift.compare import compare
+
+    if not options.nominal:
+        return results
+    others = {name: found for name, found in results.items() if name != options.nominal}
+    return {
+        options.nominal: [
+            compare(nominal, {name: found[i] for name, found in others.items()}, reweight=options.reweight)
+            for i, nominal in enumerate(results[options.nominal])
+        ]
+    }
+
+
 COMMAND = Command(
     "how far the efficiency moves, in each bin, under each variation",
     "nano.root --stored particleNetWithMass_TvsQCD --pt 400 3000 --by pt 400 600 3000 --working-points 0.9",
@@ -61,4 +88,6 @@ COMMAND = Command(
     without_files="the bundled top and QCD jets",
     columns=_columns,
     takes_stored_scores=True,
+    check=_check,
+    finish=_finish,
 )

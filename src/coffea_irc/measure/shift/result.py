@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import hist
@@ -19,9 +20,11 @@ from coffea_irc.measure.result import Result
 from coffea_irc.measure.shift import binning, targets
 from coffea_irc.measure.shift.arguments import NOMINAL
 from coffea_irc.measure.twice import Table
-from coffea_irc.stats import tags
+from coffea_irc.stats import dependence, tags
 from coffea_irc.stats.shares import cancels
 from coffea_irc.stats.tags import PRODUCT, SQUARE, WEIGHT
+
+TOTAL = "total"  # of several samples' changes
 
 
 def tag_histograms(axes: Sequence[Any], sums: Array) -> Hists:
@@ -39,7 +42,8 @@ class Curves:
     Attributes:
         bins: Each one's edges or category.
         efficiency: ``(2, working points, bins)``.
-        shift: ``(2, variations, working points, bins)``, without the nominal one; and so is ``flips``.
+        shift: ``(2, variations, working points, bins)``, without the nominal one; and so are ``flips``,
+            and ``reweighted`` for the efficiency under each of the other weights.
     """
 
     bins: list[Any]
@@ -47,6 +51,7 @@ class Curves:
     efficiency: Array
     shift: Array
     flips: Array
+    reweighted: Array
 
 
 class ShiftResult(Result):
@@ -82,54 +87,74 @@ class ShiftResult(Result):
         wanted = self.settings["efficiencies"]
         if wanted is None:
             names = self.settings["order"][len(self.settings["emissions"]) :]
-            return [
-                {"working_point": x, "threshold": self.settings["working_points"][x], "target": None} for x in names
-            ]
-        sign = -1 if self.tagger["signal_is_low"] else 1
-        found = zip(wanted, self._cuts, strict=True)
-        of = "signal " * ("signal" in self.classes())
-        return [
-            {"working_point": f"{100 * e:g}% {of}efficiency", "threshold": sign * cut, "target": e} for e, cut in found
-        ]
+            cuts, wanted = [self.settings["working_points"][name] for name in names], self.settings.get("targets")
+        else:
+            names = [f"{100 * e:g}% {'signal ' * ('signal' in self.classes())}efficiency" for e in wanted]
+            cuts = [self.sign * cut for cut in self._cuts]
+        found = zip(names, cuts, wanted or [None] * len(names), strict=True)
+        return [{"working_point": name, "threshold": cut, "target": target} for name, cut, target in found]
+
+    @property
+    def sign(self) -> int:
+        """Times which the scores rise towards the signal."""
+        return -1 if self.tagger["signal_is_low"] else 1
+
+    def aimed_at(self) -> Array:
+        """Which rows of the cells a target efficiency refers to."""
+        label = self.tables["cells"]["0"]
+        return label == labels.SIGNAL if "signal" in self.classes() else np.ones(len(label), bool)
 
     def tags(self) -> hist.Hist:
         """Weights by ``variation``, ``working_point``, ``label``, each of ``by``, and tag ``before`` and ``after``."""
         if not self.cutflow["selected"]:
             raise IRCError(f"no jet is selected, so there is no histogram. Cutflow: {self.cutflow}")
-        return self._hists["tags"]
+        names = [point["working_point"] for point in self.working_points()]
+        axes = (
+            names_axis("variation", "Variation", [NOMINAL, *self.variations]),
+            names_axis("working_point", "Working point", names),
+        )
+        return tag_histograms([*axes, *self.hists["jets"].axes], self._sums)["tags"]
 
     @cached_property
     def _cuts(self) -> list[float]:
         table, wanted = self.tables.get("cells"), self.settings["efficiencies"]
-        if table:
-            among = table["0"] == labels.SIGNAL if "signal" in self.classes() else np.ones(len(table["0"]), bool)
-            if not cancels(*table["sums"][among, 0].sum(axis=0)[[WEIGHT, SQUARE]]):
-                return targets.thresholds(table, among, wanted)
+        if table and not cancels(*table["sums"][self.aimed_at(), 0].sum(axis=0)[[WEIGHT, SQUARE]]):
+            return targets.thresholds(table, self.aimed_at(), wanted)
         return [np.nan] * len(wanted)
 
     @cached_property
-    def _hists(self) -> Hists:
+    def _sums(self) -> Array:
+        return self.sums_at({point["working_point"]: point["threshold"] for point in self.working_points()})
+
+    def sums_at(self, points: Mapping[str, Any], name: str = "") -> Array:
+        """``(variations, working points, label, each axis, before, after, 3)``; ``name`` is for errors."""
+        other = f"the sample {name!r} was not cut at the nominal thresholds; run it with working_points={dict(points)}"
         if self.settings["efficiencies"] is None:
-            return self.hists
+            own = [p["working_point"] if p["threshold"] is None else p["threshold"] for p in self.working_points()]
+            wanted = [key if cut is None else cut for key, cut in points.items()]
+            if not set(wanted) <= set(own):
+                raise IRCError(other)
+            h, products = self.hists["tags"], self.hists["products"]
+            sums = np.stack((h.values(flow=True), h.variances(flow=True), products.values(flow=True)), axis=-1)
+            return sums if wanted == own else sums[:, [own.index(x) for x in wanted]]
         table, axes = self.tables["cells"], self.hists["jets"].axes
+        cuts = [None if cut is None else self.sign * cut for cut in points.values()]
+        if any(cut is None or ((table["low"] <= cut) & (cut < table["high"])).any() for cut in cuts):
+            raise IRCError(other)
         index = [
             a.index(table[str(i)].tolist()) if binning.is_category(a) else table[str(i)] for i, a in enumerate(axes)
         ]
-        cell, cells = np.ravel_multi_index(index, axes.extent), math.prod(axes.extent)
-        weights = 1 + len(self.settings["weights"])
-        sums = [targets.sums_above(table, cut, cell, cells, weights) * np.isfinite(cut) for cut in self._cuts]
-        variation = names_axis("variation", "Variation", [NOMINAL, *self.variations])
-        point = names_axis("working_point", "Working point", (p["working_point"] for p in self.working_points()))
-        return tag_histograms([variation, point, *axes], np.stack(sums, axis=1))
-
-    @cached_property
-    def _sums(self) -> Array:
-        h = self.tags()
-        return np.stack((h.values(flow=True), h.variances(flow=True), self._hists["products"].values(flow=True)), -1)
+        cells = np.ravel_multi_index(index, axes.extent), math.prod(axes.extent), 1 + len(self.settings["weights"])
+        found = np.stack(
+            [targets.sums_above(table, cut, *cells) * np.isfinite(cut) for cut in cuts if cut is not None], axis=1
+        )
+        return found.reshape(*found.shape[:2], *axes.extent, 2, 2, 3)
 
     def curves(self, by: str | None = None, jets: str = "all") -> Curves:
         """Along the axis ``by``, for ``"all"`` jets, the ``"signal"`` or the ``"background"``."""
         counted = self.hists["jets"]
+        if not self.cutflow["selected"]:
+            raise IRCError(f"no jet is selected. Cutflow: {self.cutflow}")
         if by not in (None, *self.settings["by"]) or jets not in self.classes():
             raise IRCError(f"this result has the axes {self.settings['by']} and the jets {list(self.classes())}")
         wanted = np.isin(np.arange(3), np.arange(3)[self.classes()[jets]])
@@ -146,7 +171,8 @@ class ShiftResult(Result):
         shifts = tags.reweighting_shift(nominal, sums[1:weights]), tags.emission_shift(sums[weights:])
         flips = np.concatenate((np.full_like(shifts[0], np.nan), tags.flips(sums[weights:])), axis=1)
         counts = projected(counted.values(flow=True), 0).round().astype(np.int64)
-        return Curves(list(bins), counts, np.array(tags.efficiency(sums[0])), np.concatenate(shifts, axis=1), flips)
+        each = np.array(tags.efficiency(sums[:weights]))
+        return Curves(list(bins), counts, each[:, 0], np.concatenate(shifts, axis=1), flips, each[:, 1:])
 
     def _entries(self) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
         """For each working point, class and bin: the efficiency, and each variation's own numbers."""
@@ -167,10 +193,38 @@ class ShiftResult(Result):
                         ]
                         yield head | {"efficiency": _measured(curves.efficiency[:, i, j])}, varied
 
+    def _dependence(self, by: str | None) -> Iterator[dict[str, Any]]:
+        """Along one axis, for the other samples of :func:`compare`."""
+        samples, classes = self.settings["samples"], self.classes()
+        curves = {jets: self.curves(by, jets) for jets in classes if jets != "all" or len(classes) == 1}
+        pairs = {jets: (c.efficiency, c.reweighted[:, -len(samples) :]) for jets, c in curves.items()}
+        wanted = {
+            "efficiency": ("signal" if len(classes) > 1 else "all", 1),
+            "mistag": ("background", 1),
+            "rejection": ("background", -1),
+        }
+        changes = {
+            key: dependence.relative_change(*pairs[jets], power)
+            for key, (jets, power) in wanted.items()
+            if jets in pairs
+        }
+        zeta = dependence.resilience(pairs["signal"], pairs["background"]) if len(pairs) == 2 else None
+        points, bins = self.working_points(), next(iter(curves.values())).bins
+        for (i, point), (j, edges), (k, name) in product(*map(enumerate, (points, bins, [*samples, TOTAL]))):
+            entry = {"variation": name} | point | {"bin": {by: edges} if by else {}}
+            entry |= {key: _measured(change[:, k, i, j]) for key, change in changes.items()}
+            if zeta is not None and name != TOTAL:
+                entry["resilience"] = _measured(zeta[:2, k, i, j]) | {"lower_limit": zeta[2, k, i, j]}
+            yield entry
+
     def _numbers(self) -> dict[str, Any]:
         entries = list(self._entries())
         filled = self.hists["jets"].values(flow=True).reshape(3, -1).sum(axis=1) > 0
-        return {
+        compared: dict[str, Any] = {}
+        if samples := self.settings.get("samples"):
+            compared["samples"] = {name: self.counts[f"jets of {name}"] for name in samples}
+            compared["dependence"] = [entry for by in (None, *self.settings["by"]) for entry in self._dependence(by)]
+        return compared | {
             "working_points": self.working_points(),
             "efficiencies": [head for head, _ in entries],
             "shifts": [{"variation": None} | head | own for head, varied in entries for own in varied],

@@ -100,6 +100,14 @@ def thresholds(table: Table, among: Array, targets: Sequence[float]) -> list[flo
     return cuts[misses.argmin(axis=1)].tolist()
 
 
+def common_thresholds(tables: Sequence[Table], among: Array, targets: Sequence[float]) -> list[float]:
+    """Those of the first table, but between the cells of them all."""
+    joint = {name: np.concatenate([table[name] for table in tables]) for name in ("low", "high")}
+    joint["sums"] = np.concatenate([table["sums"][:, :1] for table in tables])
+    joint["shift"] = np.array([max(table["shift"][0] for table in tables)])
+    return thresholds(joint, np.pad(among, (0, len(joint["low"]) - len(among))), targets)
+
+
 def sums_above(table: Table, threshold: float, cell: Array, cells: int, weights: int) -> Array:
     """``(variations, cells, tagged before, tagged after, 3)``, for rows in these cells, with so many weights."""
     by_side = np.zeros((2, cells, *table["sums"].shape[1:]))

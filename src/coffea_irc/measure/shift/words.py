@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from coffea_irc.measure.words import MISSING, Account, Summary, Table, number, percent
+from coffea_irc.measure.words import MISSING, Account, Summary, Table, number, percent, rejection
 
 UNITS = "A shift is the varied efficiency less the nominal one, in percentage points. Errors are statistical."
 EMISSIONS = "An emission's shift is a sensitivity, not a calibrated systematic uncertainty."
@@ -32,6 +32,8 @@ def account(summary: Summary) -> Account:
         headline = f"{name} tags {percent(first['efficiency'])} of {_jets(first)} at {point_in_words(first)}"
         paragraphs = ["There is no variation: no emission, and no weights but the nominal ones.", *paragraphs[1:]]
     tables = [_overall(nominal, overall), *(_binned(summary, by, classes) for by in summary["settings"]["by"])]
+    if "dependence" in summary:
+        tables.insert(0, _dependence(summary))
     return Account(headline, paragraphs, tables, brief)
 
 
@@ -82,6 +84,22 @@ def _overall(nominal: list[dict[str, Any]], shifts: list[dict[str, Any]]) -> Tab
         head = [point_in_words(entry), entry["jets"], percent(entry["efficiency"])]
         rows += [[*head, e["variation"], percent(e["shift"])] for e in own] or [[*head, MISSING, MISSING]]
     return Table("The variations, by size", ["Working point", "Jets", "Efficiency", "Variation", "Shift"], rows)
+
+
+def _dependence(summary: Summary) -> Table:
+    entries = [entry for entry in summary["dependence"] if not entry["bin"]]
+    keys = [key for key in ("efficiency", "mistag", "rejection") if key in entries[0]]
+    has_resilience = "resilience" in entries[0]
+    rows = [
+        [point_in_words(e), e["variation"], *(percent(e[key]) for key in keys)]
+        + [rejection(e["resilience"]) if "resilience" in e else MISSING] * has_resilience
+        for e in entries
+    ]
+    note = "Relative changes at the nominal thresholds; the total is in quadrature. "
+    note += ", ".join(f"{name} has {count:,} jets" for name, count in summary["samples"].items())
+    note += f", reweighted to the nominal spectrum in {by}." if (by := summary["settings"]["reweight"]) else "."
+    header = ["Working point", "Sample", *map(str.capitalize, keys), *["Resilience"] * has_resilience]
+    return Table("The other samples", header, rows, note)
 
 
 def _binned(summary: Summary, by: str, classes: list[str]) -> Table:
