@@ -15,7 +15,7 @@ from pages import DOCS, publish
 
 import coffea_irc as irc
 from coffea_irc.measure.study.figures import COMPARISONS
-from coffea_irc.measure.words import measured, percent
+from coffea_irc.measure.words import measured, percent, rejection
 from coffea_irc.report.figures import draw
 from coffea_irc.samples.splits import cached
 from coffea_irc.taggers.engines import devices
@@ -42,7 +42,10 @@ def performance(paper_recipe, out):
     mixed, quark = ([s + irc.tag(jets, t) for s, t in zip(signal, taggers, strict=True)] for jets in (qcd, quarks))
     irc.write_report({"QCD": mixed}, out / "performance")
     rows = [
-        [tagger.name, *(measured(x) for s in (a.summary(), b.summary()) for x in (s["auc"], s["rejection"]["0.5"]))]
+        [
+            tagger.name,
+            *(x for s in (a.summary(), b.summary()) for x in (measured(s["auc"]), rejection(s["rejection"]["0.5"]))),
+        ]
         for tagger, a, b in zip(taggers, mixed, quark, strict=True)
     ]
     publish("paper.md", "performance", ["Tagger", "AUC, QCD", "Rejection, QCD", "AUC, q q̄", "Rejection, q q̄"], rows)

@@ -13,6 +13,7 @@ from scipy import stats
 import coffea_irc as irc
 from coffea_irc.core.boundary import as_jets
 from coffea_irc.core.randomness import jet_keys
+from coffea_irc.measure.drawing import colour_of
 from coffea_irc.measure.words import measured
 from coffea_irc.radiation.emitter import Emitter
 from coffea_irc.radiation.single import Split
@@ -58,14 +59,23 @@ def scan(taggers, rejections, shifts):
         figure, axes = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
         for ax, i in zip(axes, (1, 2), strict=True):
             x, y, error = np.transpose([(100 * s[i, 0], r["value"], r["error"]) for r, s, _ in points])
-            ax.errorbar(x, y, error, fmt="o-", label="--robust, by strength")
+            ax.errorbar(x, y, error, fmt="o-", color="0.3", label="--robust, by strength")
             for *place, (_, _, strength) in zip(x, y, points, strict=True):
                 ax.annotate(f"{strength:g}", place, (5, 5), textcoords="offset points", fontsize="small")
             for tagger, r, s, marker in zip(taggers, rejections, shifts, "sD", strict=True):
-                ax.errorbar(100 * s[i, 0], r["value"], r["error"], fmt=marker, label=tagger.name)
+                ax.errorbar(
+                    100 * s[i, 0],
+                    r["value"],
+                    r["error"],
+                    fmt=marker,
+                    label=tagger.name,
+                    color=colour_of(irc.tag(top[:1], tagger)),
+                )
             ax.set_xlim(left=0)
             ax.set_xlabel(f"Rank shift [%]: {SHIFTS[i]}")
             ax.set_ylabel("Rejection at 50% efficiency")
+        said = f"{len(top):,} top and {len(qcd):,} QCD jets, pT 800\N{EN DASH}900 GeV, mass 130\N{EN DASH}210 GeV"
+        figure.suptitle(f"Score: each network's output. Rejection on {said}", fontsize=11, x=0.01, ha="left")
         axes[0].legend(fontsize="small")
         figure.savefig(DOCS / "figures/strength.png", dpi=110)
 

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 import coffea_irc as irc
 from coffea_irc.taggers.engines import cache
+from coffea_irc.taggers.loading import load_taggers
 
 JETS = toys.random_jets(120, (3, 30))
 LENGTH = 48
@@ -137,3 +138,10 @@ def test_a_carried_input_that_is_kinematic_follows_the_emission(tmp_path):
     assert irc.probe(ak.with_field(JETS, np.log(JETS.pt), "jet_pfcand_pt_log"), tagger).limit("soft")["plateau"] > 100
     with pytest.raises(irc.IRCError, match="no emission"):
         irc.probe(JETS, tagger, inputs={"jet_pfcand_pt_log": np.log(JETS.pt)})
+
+
+def test_its_options_do_not_reach_a_function_beside_it(tmp_path):
+    path = str(model(tmp_path, ["part_charge", "part_mask"]))
+    options = {"signal": ["top"], "carry": ["part_charge"], "preprocess": tmp_path / "preprocess.json"}
+    (_, function), unused = load_taggers([path, "toys:spread"], options)
+    assert not unused and np.allclose(function(JETS)[:, 0], toys.spread(JETS))

@@ -16,7 +16,7 @@ from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array
 from coffea_irc.core.particles import clean
 from coffea_irc.core.randomness import identities
-from coffea_irc.core.sample import Sample
+from coffea_irc.core.sample import STORED, Sample
 from coffea_irc.formats.request import BLOCK, Request, Source
 from coffea_irc.formats.sources import expand
 from coffea_irc.formats.table import samples
@@ -127,7 +127,8 @@ def tables(blocks: Iterable[Sample], max_jets: int | None = None, *, for_file: b
 def _table(sample: Sample, for_file: bool) -> ak.Array:
     events = sample.tally.copy()
     events[-1:] += sample.events - events.sum()
-    weights = np.where(np.isfinite(sample.weights), sample.weights, 1.0)  # only an empty jet's can be missing
+    # An empty jet's weight may be missing. That matters only if the jet has a stored score.
+    weights = np.where(np.isfinite(sample.weights) | (STORED in sample.extras), sample.weights, 1.0)
     columns = {"constituents": sample.jets.to_awkward(), "weight": weights, "events": events}
     attrs: dict[str, float] = {"events": sample.events}
     if for_file:

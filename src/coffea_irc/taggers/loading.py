@@ -14,7 +14,7 @@ from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import DATA
 from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.imported import ImportedTagger, Source
-from coffea_irc.taggers.models import ensemble, keras, pytorch
+from coffea_irc.taggers.models import ensemble, keras, onnx, pytorch
 from coffea_irc.taggers.models.arrays import ArrayFunction, ArrayModel
 from coffea_irc.taggers.models.function import FunctionTagger, name_of
 from coffea_irc.taggers.models.network import Network
@@ -64,12 +64,15 @@ def load_tagger(
 def load_taggers(sources: Sequence[str], options: Mapping[str, Any]) -> tuple[list[Tagger], set[str]]:
     """Several taggers with distinct names, each given the options that it takes; and the options that none takes."""
     builds = {source: _loader(source) for source in sources}
-    taggers = {
-        source: build(**{k: v for k, v in options.items() if k in accepted(build)}) for source, build in builds.items()
-    }
+    takes = {source: accepted(build) for source, build in builds.items()}
+    # Without a cloud, the options that describe one are meant for the ONNX files, if there are any.
+    exports = [source for source in sources if onnx.recognises(Path(source).expanduser())]
+    for source in set(sources).difference(exports) if exports and "cloud" not in options else ():
+        takes[source] -= {"preprocess", "carry", "batch_size"}
+    taggers = {s: build(**{k: v for k, v in options.items() if k in takes[s]}) for s, build in builds.items()}
     names = [tagger.name for tagger in taggers.values()]
     named = [load_tagger(t, name=source if names.count(t.name) > 1 else None) for source, t in taggers.items()]
-    return named, set(options).difference(*map(accepted, builds.values()))
+    return named, set(options).difference(*takes.values())
 
 
 @options_of(FunctionTagger, CloudTagger)
