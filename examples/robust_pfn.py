@@ -87,7 +87,7 @@ if __name__ == "__main__":
     bundled = irc.example_jets()
     training, test = map(irc.read, sys.argv[1:]) if sys.argv[1:] else (bundled[:1400], bundled[1400:])
     epochs = 8 if sys.argv[1:] else 48
-    # The last has had less training, to bring its AUC down to what the penalty leaves.
+    # The penalty costs a little AUC, so a plain network with less training is shown too: the two bracket it.
     for weight, length in ((WEIGHT, epochs), (0, epochs), (0, 3 * epochs // 8)):
         auc, shifts = measure(train(training, weight, length), test)
         print(f"weight {weight}, {length} epochs: AUC {auc['value']:.4f} +- {auc['error']:.4f}; rank shifts", end="")

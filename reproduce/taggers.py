@@ -13,6 +13,7 @@ import numpy as np
 from pages import DOCS, publish
 
 import coffea_irc as irc
+from coffea_irc.measure.captions import Caption
 from coffea_irc.measure.probe.figures import CONVERGENCE
 from coffea_irc.report import figures
 
@@ -53,5 +54,10 @@ publish(
 )
 
 with tempfile.TemporaryDirectory() as folder:
-    figures.draw(CONVERGENCE, {name: drawn[name] for name in ("cnn", "tau32", "ParticleNet")}, Path(folder, "x"))
+    figures.draw(
+        CONVERGENCE,
+        {name: drawn[name] for name in ("cnn", "tau32", "ParticleNet")},
+        Path(folder, "x"),
+        Caption(selection="the bundled top jets"),
+    )
     shutil.copy(Path(folder, "x.png"), DOCS / "figures/convergence.png")
