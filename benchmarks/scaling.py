@@ -68,6 +68,9 @@ def functions(partons, particles):
         "`study`, `cnn`": lambda _, jets, __: irc.study(jets, cnn).summary(),
         "`probe`, `mass`": lambda _, __, jets: irc.probe(jets, "mass").summary(),
         "`assert_safe`, `mass`": lambda _, __, jets: irc.assert_safe(jets, "mass"),
+        "`shift`, `mass`": lambda _, __, jets: irc.shift(jets, "mass", bins={"pt": [800, 850, 900]}).summary(),
+        "`scores`, `mass`": lambda _, __, jets: irc.scores(jets, "mass"),
+        "`ShiftProcessor`, `mass`": lambda n, _, __: under_runner(irc.ShiftProcessor, f"particles-{n}.parquet"),
         "`StudyProcessor`, `mass`": lambda n, _, __: under_runner(irc.StudyProcessor, f"partons-{n}.parquet"),
         "`ProbeProcessor`, `mass`": lambda n, _, __: under_runner(irc.ProbeProcessor, f"particles-{n}.parquet"),
         "`TagProcessor`, `mass`": lambda n, _, __: under_runner(irc.TagProcessor, f"particles-{n}.parquet"),
@@ -89,7 +92,15 @@ def functions(partons, particles):
 
 
 def commands(partons, particles):
-    for line in ("--help", "study", "probe", "probe --tagger mass", "tag particles-10000.parquet", "report irc-study"):
+    for line in (
+        "--help",
+        "study",
+        "probe",
+        "probe --tagger mass",
+        "shift",
+        "tag particles-10000.parquet",
+        "report irc-study",
+    ):
         row(f"`{line}`", command(*line.split()))
     text = toys.lhe_text(toys.top_events(partons.constituents[:10_000]))
     rows = np.zeros(2000, [("index", "i8"), ("values_block_0", "f4", 804), ("values_block_1", "i8", 2)])

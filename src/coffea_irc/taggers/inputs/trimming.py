@@ -19,7 +19,7 @@ from coffea_irc.taggers.models.arrays import ArrayModel, agree
 Tables = Mapping[str, Table]
 FLOORS = (1, 9, 17, 33, 65)  # a network over k neighbours needs k + 1 points
 NEVER = np.iinfo(np.int32).max
-WORTH_CHECKING = 16  # jets
+WORTH_CHECKING = 8  # jets
 
 
 class CloudInputs(Inputs):
@@ -93,7 +93,7 @@ class Trimmer:
         lengths = np.array([self._lengths(name, table)[rows] for name, table in tables.items()])
         order = np.lexsort(lengths[::-1])
         changes = np.flatnonzero(np.diff(lengths[:, order]).any(axis=0)) + 1
-        alike = np.split(order, changes) if _has_own_lengths(tables) else [order]
+        alike = np.split(order, changes) if self.model.calls_are_cheap or _has_own_lengths(tables) else [order]
         size, outputs = self.model.batch, []
         for batch in chain.from_iterable(np.split(part, range(size, len(part), size)) for part in alike):
             longest = zip(tables.items(), lengths[:, batch].max(axis=1), strict=True)

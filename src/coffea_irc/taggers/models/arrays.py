@@ -28,6 +28,7 @@ class ArrayModel(Model):
         batch: The most jets that it gets at once; if ``fixed``, exactly so many.
         is_traced: Whether it is an exported graph, which may declare any batch and yet work for only one.
         trims: Whether inputs of many lengths cost it nothing, as they would if it were compiled for each.
+        calls_are_cheap: Whether it pays to give each length a batch of its own.
         floats: The precision in which its inputs are made.
         output: The name of the output that is used.
     """
@@ -37,6 +38,7 @@ class ArrayModel(Model):
     fixed = False
     is_traced = False
     trims = True
+    calls_are_cheap = False
     floats = "float32"
     output = "0"
 
