@@ -35,7 +35,10 @@ def test_bosons_at_any_pt_and_radius(tmp_path, process, mass):
     table = irc.read(tmp_path)
     jets = ak.sum(table.constituents, axis=1)
     assert ak.all(table.label == 1) and ak.all(abs(jets.pt - 600) < 100.01) and abs(np.median(jets.mass) - mass) < 6
-    assert 0.6 < ak.max(table.constituents.deltaR(jets)) < 1 and irc.probe(table[:1], "mass").settings["radius"] == 0.8
+    assert (
+        0.6 < ak.max(table.constituents.deltaRapidityPhi(jets)) < 1
+        and irc.probe(table[:1], "mass").settings["radius"] == 0.8
+    )
     assert main([*line, "--variation", "no-mpi"]) == 0 and main(line) == 1
 
 

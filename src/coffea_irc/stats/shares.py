@@ -14,15 +14,17 @@ TAIL = 0.15865525393145707  # beyond one standard deviation
 
 
 def averages(weights: Array, squares: Array, quantity: Array) -> tuple[Array, Array]:
-    """The weighted mean of a quantity with one value in each cell of the last axis, and its error; NaN if none.
-
-    A count of 0 is no certainty: the error is never below that count's upper limit at 68% (Clopper and Pearson, 1934).
-    """
+    """The weighted mean of a quantity with one value in each cell of the last axis, and its error; NaN if none."""
     total, square = weights.sum(axis=-1), squares.sum(axis=-1)
     total = np.where(cancels(total, square), np.nan, total)
     mean = (weights * quantity).sum(axis=-1) / total
     error = np.sqrt((squares * (quantity - mean[..., None]) ** 2).sum(axis=-1)) / total
-    return mean, np.maximum(error, np.minimum(1 - TAIL ** (square / total**2), 0.5))
+    return mean, np.maximum(error, least_error(square / total**2))
+
+
+def least_error(per_jet: Array) -> Array:
+    """Of a share of ``1 / per_jet`` jets: the upper limit at 68% on a count of 0 (Clopper and Pearson, 1934)."""
+    return np.minimum(1 - TAIL**per_jet, 0.5)
 
 
 def average(weights: Array, squares: Array, values: Any) -> Measured:

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from coffea_irc.core.jets import Array
-from coffea_irc.stats.shares import averages, cancels
+from coffea_irc.stats.shares import averages, cancels, least_error
 
 # The last axis of a table of sums: a variation's weights v, their squares, and their products with the nominal w.
 WEIGHT, SQUARE, PRODUCT = range(3)
@@ -61,10 +61,10 @@ def reweighting_shift(nominal: Array, varied: Array) -> tuple[Array, Array]:
 
     tag = np.arange(2)
     error = np.sqrt(variance(tag - old, tag - new))
-    # With all jets on one side there is no spread to go by. One more jet could be on the other, with a typical v / w.
-    one_sided = (w2 == 0).any(axis=-1)
-    typical = np.sqrt(variance(1, 1) / (w2 / big_w**2).sum(axis=-1))
-    return (new - old)[..., 0], np.where(one_sided, efficiency(nominal)[1] * typical, error)
+    # A side with few jets or none shows no spread. One more could be there, with a typical v / w; a lone jet has none.
+    per_jet = (w2 / big_w**2).sum(axis=-1)
+    typical = np.where(per_jet > 0.75, 1, np.sqrt(variance(1, 1) / per_jet))
+    return (new - old)[..., 0], np.maximum(error, least_error(per_jet) * typical)
 
 
 def _flat(sums: Array) -> tuple[Array, Array]:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import toys
 from coffea.analysis_tools import Weights
+from scipy import stats
 
 import coffea_irc as irc
 from coffea_irc.measure.shift import targets
@@ -55,9 +56,9 @@ def assert_numpy(summary, thresholds=None, sign=1, count=5 * 3 * 7):
         assert entry["count"] == rows.sum()
         assert (entry["efficiency"]["value"], entry["shift"]["value"]) == pytest.approx((old, new - old), abs=1e-12)
         error = np.linalg.norm(v * (now - new) / v.sum() - w * (was - old) / w.sum())
-        floor = 1.85 * (w**2).sum() / w.sum() ** 2
-        is_floored = error < floor if entry["variation"] in EMISSIONS else was.all() or not was.any()
-        assert 0 < entry["shift"]["error"] < floor if is_floored else entry["shift"]["error"] == pytest.approx(error)
+        floor = stats.beta.ppf(stats.norm.cdf(1), 1, w.sum() ** 2 / (w**2).sum())
+        floor *= 1 if entry["variation"] in EMISSIONS else np.linalg.norm(v * w.sum() / v.sum() - w) / np.linalg.norm(w)
+        assert entry["shift"]["error"] == pytest.approx(max(error, floor))
 
 
 @pytest.mark.parametrize("options", [{"working_points": [0.5, 0.7]}, {"efficiencies": [0.3, 0.5]}])
@@ -231,6 +232,12 @@ def test_empty_bins_and_weights_that_cancel_have_no_numbers():
     )
     found = [(e["count"], e["efficiency"]["value"]) for e in result.summary()["efficiencies"][1:]]
     assert found == [(1, 0), (0, None), (2, None)]
+
+
+def test_one_or_two_jets_give_no_certainty():
+    weights = {"nominal": 1.0, "up": [1.2, 1.2, 0.8]}
+    summary = irc.shift(None, [0.9, 0.9, 0.1], weights=weights, by={"x": [1, 2, 2]}, working_points=[0.5]).summary()
+    assert [entry["shift"]["error"] for entry in summary["shifts"][1:]] == pytest.approx([0.5, 0.1])
 
 
 def test_different_emissions_do_not_add():

@@ -21,7 +21,7 @@ def account(summary: Summary) -> Account:
     brief = {"Threshold": number(first["threshold"], 4), f"Efficiency, {_jets(first)}": percent(first["efficiency"])}
     brief |= {e["variation"]: percent(e["shift"]) for e in overall if _same_cell(e, first)}
     paragraphs = [UNITS + f" {EMISSIONS}" * bool(summary["settings"]["emissions"]), *summary["notes"], *_notes(summary)]
-    if known := [entry for entry in overall if entry["shift"]["value"] is not None]:
+    if known := [entry for entry in overall if abs(entry["shift"]["value"] or 0) > 1e-12]:
         worst = max(known, key=lambda entry: abs(entry["shift"]["value"]))
         headline = f"The efficiency of {name} moves most under {worst['variation']}: by {percent(worst['shift'])}"
         where = f"for {_jets(worst)} at {point_in_words(worst)}"
@@ -30,7 +30,8 @@ def account(summary: Summary) -> Account:
         headline = f"{name} has no efficiency on these jets: their weights cancel"
     else:
         headline = f"{name} tags {percent(first['efficiency'])} of {_jets(first)} at {point_in_words(first)}"
-        paragraphs = ["There is no variation: no emission, and no weights but the nominal ones.", *paragraphs[1:]]
+        none = "There is no variation: no emission, and no weights but the nominal ones."
+        paragraphs = ["No variation moves it.", *paragraphs] if overall else [none, *paragraphs[1:]]
     tables = [_overall(nominal, overall), *(_binned(summary, by, classes) for by in summary["settings"]["by"])]
     if "dependence" in summary:
         tables.insert(0, _dependence(summary))
