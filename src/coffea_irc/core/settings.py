@@ -23,6 +23,12 @@ def checked_range(name: str, value: Any) -> Range:
     raise IRCError(f"{name} must be (low, high) with low < high, not {value}")
 
 
+def check_radius(radius: float | None) -> None:
+    """A jet radius, if one is given."""
+    if radius is not None and not 0 < radius < math.inf:
+        raise IRCError(f"radius must be positive, not {radius}")
+
+
 @dataclass(frozen=True, init=False)
 class Cuts:
     """A window in jet pT and mass, in GeV, ends included. A quantity that is not named, or an end of None, is not cut.

@@ -10,6 +10,7 @@ from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.particles import gev_per
 from coffea_irc.core.sample import OWN, WEIGHT, Sample
+from coffea_irc.core.settings import check_radius
 from coffea_irc.formats.branches import Branches, find_column
 from coffea_irc.formats.variations import own_kinematics, shower_weights
 
@@ -56,8 +57,7 @@ class Request:
     keep_zeros: bool = False
 
     def __post_init__(self) -> None:
-        if self.radius is not None and not 0 < self.radius < float("inf"):
-            raise IRCError(f"radius must be positive, not {self.radius}")
+        check_radius(self.radius)
 
     def sample(
         self,

@@ -24,9 +24,8 @@ def radiate(jets: Jets, seed: int, policy: str = "sampled", radius: float | None
         emitter = Emitter(jets, jet_keys(jets, 4 * seed + step), radius, policy)
         jets = Split(strength * 0.03 * 5 ** uniform(emitter.keys, "angle")[0]).emit(emitter)  # 0.03 to 0.15
     emitter = Emitter(jets, jet_keys(jets, 4 * seed + 3), radius, policy)
-    return Soft(strength * 1e-3 * 10 ** uniform(emitter.keys, "fraction")[0] * jets.scalar_pt).emit(
-        emitter
-    )  # 0.1% to 1%
+    fraction = strength * 1e-3 * 10 ** uniform(emitter.keys, "fraction")[0]  # 0.1% to 1%
+    return Soft(fraction * jets.scalar_pt).emit(emitter)
 
 
 def augment(

@@ -16,7 +16,7 @@ from coffea_irc.core.derived import is_weight
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, eta_of, from_polar, moved, offsets_of
 from coffea_irc.core.randomness import jet_keys, mix, uniform
-from coffea_irc.core.settings import DEFAULT_RADIUS
+from coffea_irc.core.settings import DEFAULT_RADIUS, check_radius
 
 POLICIES = ("sampled", "inherit", "neutral")
 # What the neutral policy writes, other than zero. The last two are PFNano's for a candidate without a track.
@@ -28,8 +28,7 @@ def check_settings(radius: float | None, policy: str) -> None:
     """Those of an emitter, as users give them."""
     if policy not in POLICIES:
         raise IRCError(f"fields must be one of {POLICIES}, not {policy!r}")
-    if radius is not None and not 0 < radius < np.inf:
-        raise IRCError(f"radius must be positive, not {radius}")
+    check_radius(radius)
 
 
 class Emission(ABC):

@@ -10,7 +10,7 @@ import numpy as np
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array
-from coffea_irc.measure.histograms import Hists, names_axis
+from coffea_irc.measure.histograms import Hists
 from coffea_irc.measure.shift import binning, targets
 from coffea_irc.measure.shift.arguments import NOMINAL
 from coffea_irc.measure.shift.result import TOTAL, ShiftResult, tag_histograms
@@ -33,13 +33,12 @@ def compare(nominal: ShiftResult, others: Mapping[str, ShiftResult], *, reweight
     points = _working_points(nominal, others)
     own, weights = nominal.sums_at(points), [*nominal.settings["weights"], *others]
     emissions = nominal.variations[len(nominal.settings["weights"]) :]
-    variation = names_axis("variation", "Variation", [NOMINAL, *weights, *emissions])
-    point = names_axis("working_point", "Working point", points)
+    variations = [NOMINAL, *weights, *emissions]
 
     def as_histograms(result: ShiftResult, sums: Array, names: list[str]) -> Hists:
-        placed = np.zeros((len(variation), *sums.shape[1:]))
-        placed[[variation.index(name) for name in names]] = sums
-        return tag_histograms([variation, point, *result.hists["jets"].axes], placed)
+        placed = np.zeros((len(variations), *sums.shape[1:]))
+        placed[[variations.index(name) for name in names]] = sums
+        return tag_histograms(variations[1:], points, result.hists["jets"].axes, placed)
 
     parts = [as_histograms(nominal, own, [NOMINAL, *nominal.variations]) | {"jets": nominal.hists["jets"]}]
     for name, other in others.items():

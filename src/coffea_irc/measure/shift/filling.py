@@ -12,10 +12,9 @@ import hist
 import numpy as np
 
 from coffea_irc.core.jets import Array
-from coffea_irc.measure.histograms import Hists, names_axis
+from coffea_irc.measure.histograms import Hists
 from coffea_irc.measure.radiating import sums_at
 from coffea_irc.measure.shift import binning, targets
-from coffea_irc.measure.shift.arguments import NOMINAL
 from coffea_irc.measure.shift.result import tag_histograms
 from coffea_irc.measure.twice import Table
 
@@ -63,9 +62,7 @@ class Scored:
             reweighted = sums_at(cut, self.signal_is_low, before, before, *jets, weights)
             radiated = (sums_at(cut, self.signal_is_low, before, scores, *jets, weights[:1]) for scores in after)
             sums.append(np.concatenate([reweighted, *radiated]) / before.shape[1])
-        variation = names_axis("variation", "Variation", [NOMINAL, *self.variations])
-        point = names_axis("working_point", "Working point", thresholds)
-        return tag_histograms([variation, point, *self.axes], np.stack(sums, axis=1))
+        return tag_histograms(self.variations, thresholds, self.axes, np.stack(sums, axis=1))
 
     def by_score(self) -> Table:
         """For thresholds that are not known yet. A category's index differs by chunk, so its name is kept."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -27,9 +27,15 @@ from coffea_irc.stats.tags import PRODUCT, SQUARE, WEIGHT
 TOTAL = "total"  # of several samples' changes
 
 
-def tag_histograms(axes: Sequence[Any], sums: Array) -> Hists:
-    """From sums that lie along these axes, flow bins included, and then ``(before, after, 3)``."""
-    axes = [*axes, flag_axis("before", "Tagged before"), flag_axis("after", "Tagged after")]
+def tag_histograms(variations: Sequence[str], points: Iterable[str], of_jets: Sequence[Any], sums: Array) -> Hists:
+    """From sums by variation (the nominal one first), working point, the jets' axes, and ``(before, after, 3)``."""
+    axes = [
+        names_axis("variation", "Variation", [NOMINAL, *variations]),
+        names_axis("working_point", "Working point", points),
+        *of_jets,
+        flag_axis("before", "Tagged before"),
+        flag_axis("after", "Tagged after"),
+    ]
     hists = {"tags": with_sums(axes, sums), "products": hist.Hist(*axes)}
     hists["products"].view(flow=True)[...] = sums[..., PRODUCT].reshape(hists["tags"].axes.extent)
     return hists
@@ -79,8 +85,10 @@ class ShiftResult(Result):
 
     def classes(self) -> dict[str, int | slice]:
         """All jets, and any signal and background, by their position on the label axis."""
-        filled = self.hists["jets"].values(flow=True).reshape(3, -1).sum(axis=1) > 0
-        return {"all": slice(None)} | dict(reversed(labels.positions(self.counts, filled)[0].items()))
+        return {"all": slice(None)} | dict(reversed(self._positions()[0].items()))
+
+    def _positions(self) -> tuple[dict[str, int], str]:
+        return labels.positions(self.counts, self.hists["jets"].values(flow=True).reshape(3, -1).sum(axis=1) > 0)
 
     def working_points(self) -> list[dict[str, Any]]:
         """Each one's ``working_point`` name, ``threshold``, which is None if each jet has its own, and ``target``."""
@@ -109,11 +117,7 @@ class ShiftResult(Result):
         if not self.cutflow["selected"]:
             raise IRCError(f"no jet is selected, so there is no histogram. Cutflow: {self.cutflow}")
         names = [point["working_point"] for point in self.working_points()]
-        axes = (
-            names_axis("variation", "Variation", [NOMINAL, *self.variations]),
-            names_axis("working_point", "Working point", names),
-        )
-        return tag_histograms([*axes, *self.hists["jets"].axes], self._sums)["tags"]
+        return tag_histograms(self.variations, names, self.hists["jets"].axes, self._sums)["tags"]
 
     @cached_property
     def _cuts(self) -> list[float]:
@@ -219,7 +223,6 @@ class ShiftResult(Result):
 
     def _numbers(self) -> dict[str, Any]:
         entries = list(self._entries())
-        filled = self.hists["jets"].values(flow=True).reshape(3, -1).sum(axis=1) > 0
         compared: dict[str, Any] = {}
         if samples := self.settings.get("samples"):
             compared["samples"] = {name: self.counts[f"jets of {name}"] for name in samples}
@@ -229,7 +232,7 @@ class ShiftResult(Result):
             "efficiencies": [head for head, _ in entries],
             "shifts": [{"variation": None} | head | own for head, varied in entries for own in varied],
             "emptied_jets": {name: self.counts.get(f"emptied by {name}", 0) for name in self.settings["emissions"]},
-            "notes": list(filter(None, [labels.positions(self.counts, filled)[1], *self._notes()])),
+            "notes": list(filter(None, [self._positions()[1], *self._notes()])),
         }
 
     def _notes(self) -> Iterator[str]:

@@ -49,9 +49,8 @@ def of_model(model: Any) -> Graph:
     names = sorted(declared) if isinstance(declared, Mapping) else [tensor.name for tensor in tensors]
     slots = [Slot(name, tuple(tensor.shape), tensor.dtype) for name, tensor in zip(names, tensors, strict=True)]
     built = {} if slots else model.get_build_config() or {}
-    keys = (
-        list(built["input_shape"]) if isinstance(built.get("input_shape"), Mapping) else []
-    )  # a subclass that takes a dict
+    # A subclass that takes a dict was built with its keys.
+    keys = list(built["input_shape"]) if isinstance(built.get("input_shape"), Mapping) else []
     required = [p for p in inspect.signature(model.call).parameters.values() if p.default is p.empty]
     takes_several = sum(p.kind is p.POSITIONAL_OR_KEYWORD for p in required) > 1
 

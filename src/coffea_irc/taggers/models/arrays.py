@@ -58,6 +58,12 @@ class ArrayModel(Model):
         """``(jets, width)`` of its output."""
         return self._batched(batch, self.output)
 
+    def follow(self, slots: Sequence[Slot], batch: int) -> None:
+        """Take the batch and the precision that a model declares; ``batch`` is for one that leaves it open."""
+        declared = next((slot.shape[0] for slot in slots if slot.shape and slot.shape[0]), None)
+        self.fixed, self.batch = declared is not None, declared or batch
+        self.floats = "float64" if any(slot.dtype == "float64" for slot in slots) else "float32"
+
     def fit_batch(self, examples: Feed) -> None:
         """Find the batch that a traced graph really takes."""
         if self.is_traced and not self.fixed:

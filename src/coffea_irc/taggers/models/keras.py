@@ -39,10 +39,7 @@ class KerasModel(ArrayModel):
     """What objects and files share."""
 
     def __init__(self) -> None:
-        slots = self.graph.slots
-        declared = next((slot.shape[0] for slot in slots if slot.shape and slot.shape[0]), None)
-        self.fixed, self.batch = declared is not None, declared or dense.BATCH[devices.device()]
-        self.floats = "float64" if any(slot.dtype == "float64" for slot in slots) else "float32"
+        self.follow(self.graph.slots, dense.BATCH[devices.device()])
         self.trims = self.graph.backend != "jax"
 
     @property

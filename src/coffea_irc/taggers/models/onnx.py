@@ -40,10 +40,8 @@ class OnnxModel(ArrayModel):
         self.names = [x.name for x in self._session().get_outputs()]
         makers = {name: node for node in model.graph.node for name in node.output}
         self.linear = [name for name in self.names if _is_linear(name, makers)]
-        declared = next((slot.shape[0] for slot in self.slots if slot.shape and slot.shape[0]), None)
-        self.fixed, self.batch = declared is not None, declared or BATCH[self._processor]
+        self.follow(self.slots, BATCH[self._processor])
         self.calls_are_cheap = self._processor == "CPU" and not self.fixed
-        self.floats = "float64" if any(slot.dtype == "float64" for slot in self.slots) else "float32"
 
     @property
     def device(self) -> str:
