@@ -1,4 +1,4 @@
-"""cnn-robust against cnn, the scan of the strength, and other showers: the tables and figure of docs/robust.md.
+"""cnn-robust against cnn, and the scan of the strength: the table and figure of docs/robust.md.
 
 python reproduce/robust.py [strength-*.npz]    # for the figure, from: coffea-irc train --robust --strength S --bfloat16
 """
@@ -8,7 +8,6 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 from pages import DOCS, publish
-from scipy import stats
 
 import coffea_irc as irc
 from coffea_irc.core.boundary import as_jets
@@ -80,34 +79,4 @@ def scan(taggers, rejections, shifts):
         figure.savefig(DOCS / "figures/strength.png", dpi=110)
 
 
-def other_showers():
-    """At the threshold that keeps 70% of the nominal top jets, where the mistag rate can still be measured."""
-    names = [f"{kind}-{variation}" for variation in ("shower", "hadronisation") for kind in ("top", "qcd")]
-    varied = [irc.read(folder) for folder in cached(*names)]
-    rows, shifts, moves = [], [], []
-    for tagger in map(irc.load_tagger, ("cnn", "cnn-robust", "mlp", "tau32", "template")):
-        scores = [(-1 if tagger.signal_is_low else 1) * tagger(sample) for sample in (top, qcd, *varied)]
-        cut = np.quantile(scores[0], 0.3, axis=0)
-        rates = np.array([(s > cut).mean() for s in scores])
-        errors = np.sqrt(rates * (1 - rates) / [len(s) for s in scores])
-        change = [
-            {"value": rates[i] / rates[i % 2] - 1, "error": np.hypot(errors[i], errors[i % 2]) / rates[i % 2]}
-            for i in range(2, 6)
-        ]
-        shifts.append(irc.rank_shift(tagger(jets.to_awkward()), tagger(irc.augment(jets.to_awkward())))[0])
-        moves.append([abs(c["value"]) for c in change])
-        rows.append([tagger.name, f"{shifts[-1]:.1%}", f"{rates[1]:.1%}", *(measured(c, 100, "%") for c in change)])
-    rows.append(
-        [
-            "Rank correlation with the rank shift",
-            "",
-            "",
-            *(f"{stats.spearmanr(shifts, m)[0]:.1f}" for m in np.transpose(moves)),
-        ]
-    )
-    header = ["Tagger", "Rank shift", "Mistag", "Shower: efficiency", "Mistag", "Hadronisation: efficiency", "Mistag"]
-    publish("robust.md", "showers", header, rows)
-
-
 compare()
-other_showers()

@@ -9,7 +9,7 @@ def test_public_names():
     StudyProcessor Tag TagProcessor Tagger
     __version__ assert_safe augment cluster compare
     constituents example_jets from_padded iterate jet_image load_result load_tagger
-    merge_gluon partons plot probe rank_shift read scores shift study tag write_report"""
+    merge_gluon partons plot probe rank_shift read scores shift shower_weights study tag write_report"""
     assert sorted(irc.__all__) == sorted(names.split())
     assert all(getattr(irc, name) for name in irc.__all__)
 

@@ -87,12 +87,14 @@ def test_shift_and_scores_under_dask_awkward(fileset):
         options = {"weights": weights, "by": {"pt": pt, "era": "B"}, "bins": {"pt": [0, 600, 2000]}}
         jets = irc.constituents(events, "FatJet")
         stored = irc.shift(events.FatJet, events.FatJet.mass, working_points={"sliding": pt / 4}, **options)
-        return irc.shift(jets, toys.spread, **options), stored, irc.scores(jets, toys.spread)
+        own = irc.scores(jets, toys.spread), irc.shower_weights(jets)
+        return irc.shift(jets, toys.spread, **options), stored, *own
 
     (file,) = fileset["one"]["files"]
     lazy = NanoEventsFactory.from_root({file: {"object_path": "Events", "steps": [[0, 15], [15, 40]]}}, mode="dask")
-    *found, scores = dask.compute(*analyse(lazy.events()), scheduler="synchronous")
-    *expected, same = analyse(NanoEventsFactory.from_root({file: "Events"}, mode="eager").events())
+    *found, scores, factors = dask.compute(*analyse(lazy.events()), scheduler="synchronous")
+    *expected, same, same_factors = analyse(NanoEventsFactory.from_root({file: "Events"}, mode="eager").events())
     for a, b in zip(found, expected, strict=True):
         toys.assert_close(a.summary(), b.summary())
     assert scores.tolist() == same.tolist()
+    assert ak.array_equal(factors, same_factors, equal_nan=True) and ak.any(factors.fsr_up > 0)

@@ -16,6 +16,7 @@ from .measure.probe.settings import probe as probe
 from .measure.result import Result as Result
 from .measure.shift.calls import scores as scores
 from .measure.shift.calls import shift as shift
+from .measure.shift.calls import shower_weights as shower_weights
 from .measure.shift.compare import compare as compare
 from .measure.shift.settings import Shift as Shift
 from .measure.storage import load_result as load_result

@@ -29,6 +29,7 @@ __all__ = [
     "ranking",
     "roc",
     "scores",
+    "shower_plane",
     "width",
 ]
 
@@ -60,4 +61,5 @@ lund = _captioned(_probe.lund)
 rank_shifts = _captioned(_probe.rank_shifts)
 ranking = _captioned(_shift.ranking)
 roc = _captioned(_tag.roc)
+shower_plane = _captioned(_shift.shower_plane)
 width = _captioned(_study.width)

@@ -69,7 +69,8 @@ def find_jets(branches: Branches, request: Request, *, maskable: bool, traits: M
     collection = collection_in(branches, request)
     if collection == PARTONS:
         return nanoaod.partons(branches)
-    if not request.particles and len(own := own_kinematics(branches, collection, 1)) == len(KINEMATICS):
+    wanted = _stores_constituents(branches, collection) if request.particles is None else request.particles
+    if not wanted and len(own := own_kinematics(branches, collection, 1)) == len(KINEMATICS):
         return _without_particles(next(iter(own.values())), collection)
     return _constituents(branches, collection, request.columns, maskable=maskable)
 
@@ -107,6 +108,11 @@ def sample_of(
     constants = {name: partial(ak.Array, np.full(length, value)) for name, value in folders.items()}
     jets = find_jets({**constants, **branches}, request, maskable=False, traits=traits)
     return request.sample(jets, first_row, branches, collection)
+
+
+def _stores_constituents(branches: Branches, collection: str) -> bool:
+    links = [f"{collection}_Constituents", *(f"{table}_jetIdx" for table, _, _ in nanoaod.layouts(collection))]
+    return any(name in branches for name in links)
 
 
 def _without_particles(column: Any, collection: str) -> Any:

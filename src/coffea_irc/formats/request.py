@@ -39,7 +39,7 @@ class Request:
         extras: The branch to read for each of a sample's extras.
         own: Whether to add to them the jets' own pT, eta and mass, where the file has them.
         variations: Likewise, its parton-shower weights.
-        particles: Whether those are needed of jets that have their own kinematics.
+        particles: Whether those are needed of jets that have their own kinematics; None takes any that are stored.
         size: Rows in a block.
         keep_zeros: See :func:`as_sample`.
     """
@@ -52,7 +52,7 @@ class Request:
     extras: Mapping[str, str] = field(default_factory=dict)
     own: bool = False
     variations: bool = False
-    particles: bool = True
+    particles: bool | None = True
     size: int = BLOCK
     keep_zeros: bool = False
 

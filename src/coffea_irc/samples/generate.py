@@ -9,7 +9,6 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import as_completed
 from dataclasses import asdict, dataclass
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +69,9 @@ def manifest(part: str = "samples") -> dict[str, Spec]:
     if part == "samples":
         return {name: Spec(**entry) for name, entry in entries.items()}
     found = {}
-    for name, grid in entries.items():
-        for i, values in enumerate(product(*grid["each"].values())):
-            spec = Spec(**grid["all"] | dict(zip(grid["each"], values, strict=True)) | {"seed": grid["first_seed"] + i})
-            found[f"{name}-{spec.process}-pt{min(spec.cuts.pt or [0]):g}-r{spec.radius:g}-{spec.variation}"] = spec
+    for name, entry in entries.items():
+        for i, variation in enumerate(entry.pop("variations")):
+            found[f"{name}-{variation}"] = Spec(**entry | {"variation": variation, "seed": entry["seed"] + i})
     return found
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import ndtri
 
 from coffea_irc.core.jets import Array
 
@@ -22,6 +23,16 @@ def relative_change(nominal: Array, varied: Array, power: int = 1) -> Array:
         error = np.hypot((pull * shared).sum(axis=0), np.linalg.norm(pull * own, axis=0))
     found = np.array([[*(ratio - 1), total], [*np.hypot(shared, own), error]])
     return np.where(np.isfinite(found).all(axis=0), found, np.nan)
+
+
+def accuracy(efficiency: float, shift: float, *, floor: float, share: float) -> float:
+    """The expected miss of an estimated shift: a share of it, and a floor in standard deviations of a normal score."""
+    return float(np.hypot(floor * density_at(efficiency), share * shift))
+
+
+def density_at(efficiency: Array | float) -> Array:
+    """Of a normal score at the cut with this efficiency: how far that moves if all scores move by their width."""
+    return np.exp(-(ndtri(np.clip(efficiency, 0, 1)) ** 2) / 2) / np.sqrt(2 * np.pi)
 
 
 def resilience(signal: tuple[Array, Array], background: tuple[Array, Array]) -> Array:

@@ -94,5 +94,5 @@ def test_a_fileset_with_a_nominal_dataset(tmp_path, particles, no_figures, capsy
     assert main([*line, "pythia"]) == 0
     found = irc.load_result(tmp_path / "out").summary()
     scores, cut = irc.load_tagger("girth")(particles[:700])[::2, 0], found["working_points"][0]["threshold"]
-    assert np.mean(scores[:150] > cut) == 0.5 and len(found["shifts"]) == 3 * 4
+    assert np.mean(scores[:150] > cut) == 0.5 and len(found["shifts"]) == 3 * 6
     assert found["dependence"][0]["efficiency"]["value"] == pytest.approx(np.mean(scores[150:] > cut) / 0.5 - 1)

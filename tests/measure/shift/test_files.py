@@ -39,7 +39,7 @@ def test_stored_scores_and_shower_weights_of_nanoaod(shared, tmp_path):
     assert (entry["efficiency"]["value"], entry["shift"]["value"]) == pytest.approx((old, new - old))
     for more in (["--chunksize", 7], ["--max-jets", 1000], ["--executor", "dask", "--workers", 1, "--chunksize", 50]):
         toys.assert_close(summary_of(tmp_path, *options, *more), summary)
-    assert not summary_of(tmp_path, *options, "--nominal-only")["shifts"]
+    assert not summary_of(tmp_path, *options, "--nominal-only", "--no-showers")["shifts"]
 
 
 def test_a_converted_file_keeps_its_calibrated_pt_and_shower_weights(shared, tmp_path, capsys):

@@ -36,6 +36,7 @@ BEFORE = toys.spread(JETS).to_numpy()
 def shift(rows=slice(None), tagger=toys.spread, **options):
     columns = {"weights": {name: w[rows] for name, w in WEIGHTS.items()}, "labels": LABELS[rows]}
     columns |= {"by": {"pt": PT[rows], "process": PROCESS[rows]}, "bins": {"pt": EDGES}, "emissions": EMISSIONS}
+    columns["showers"] = False
     return irc.shift(JETS[rows], tagger, **columns | options)
 
 
@@ -127,7 +128,7 @@ def test_a_threshold_for_each_jet():
 def test_stored_scores_with_any_jets_or_none():
     axes = ak.sum(JETS, axis=1)
     table = ak.zip({"constituents": JETS, "label": LABELS}, depth_limit=1)
-    options = {"weights": WEIGHTS, "bins": {"pt": EDGES}, "working_points": [0.5]}
+    options = {"weights": WEIGHTS, "bins": {"pt": EDGES}, "working_points": [0.5], "showers": False}
     for jets, more in ((None, {"by": {"pt": PT}}), (JETS, {}), (axes, {}), (table, {"labels": None})):
         result = irc.shift(jets, BEFORE[:, None], **{"labels": LABELS} | options | more)
         assert_numpy(result.summary(), count=2 * 3 * 4)
@@ -174,7 +175,9 @@ def test_an_emissions_interval_covers():
     rng, toy = np.random.default_rng(0), np.repeat(np.arange(200), 300)
     jets = toys.polar(rng.uniform(100, 1100, (len(toy), 1)).tolist(), 0.0, 0.0)
     options = {"weights": rng.choice([1.5, 1, -0.5], len(toy)), "by": {"toy": toy}, "working_points": [660]}
-    shifts = irc.shift(jets, lambda jets: jets.pt[:, 0], emissions=[scaled], **options).summary()["shifts"]
+    shifts = irc.shift(jets, lambda jets: jets.pt[:, 0], emissions=[scaled], showers=False, **options).summary()[
+        "shifts"
+    ]
     toys.assert_covers([entry["shift"] for entry in shifts[1:]], 0.06, 0.15)
 
 
@@ -187,7 +190,7 @@ def test_each_jet_is_scored_once_for_each_emission():
 def test_it_agrees_with_the_probe_also_for_an_ensemble(particles):
     options = {"weights": NOMINAL[:150], "working_points": [0.5], "seed": 3}
     sensitivity = irc.probe(particles[:150], "cnn-robust", **options).sensitivity()
-    shifts = irc.shift(particles[:150], "cnn-robust", **options).summary()["shifts"]
+    shifts = irc.shift(particles[:150], "cnn-robust", showers=False, **options).summary()["shifts"]
     assert len(shifts) == 9 and any(entry["shift"]["value"] for entry in shifts)
     for entry in shifts:
         (point,) = (p for p in sensitivity[entry["variation"]]["working_points"] if p["jets"] == entry["jets"])

@@ -1,9 +1,9 @@
-"""The public functions: the measurement, and each jet's scores for the user's own histograms and yields."""
+"""The public functions: the measurement, and each jet's scores and shower weights for the user's own histograms."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from coffea_irc.core.boundary import as_sample
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.sample import STORED
+from coffea_irc.core.settings import check_radius
 from coffea_irc.formats.branches import compute, is_lazy
 from coffea_irc.measure.api import Inputs, measure
 from coffea_irc.measure.shift import arguments
@@ -20,6 +21,7 @@ from coffea_irc.measure.shift.arguments import NOMINAL
 from coffea_irc.measure.shift.emissions import scored
 from coffea_irc.measure.shift.result import ShiftResult
 from coffea_irc.measure.shift.settings import Shift
+from coffea_irc.radiation import showers
 from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.loading import load_tagger
 from coffea_irc.taggers.stored import StoredScores
@@ -62,7 +64,7 @@ def shift(
         tagger, stored = StoredScores(name, signal_is_low), tagger
     else:
         raise IRCError("stored= checks a tagger; with stored scores in the tagger's place, leave it out")
-    rows = stored if jets is None else jets
+    rows, settings = (stored, settings | {"showers": False}) if jets is None else (jets, settings)
     points, cuts = arguments.threshold_columns(working_points, None if is_lazy(rows) or rows is None else len(rows))
     nominal, varied = arguments.weight_columns(weights)
     extras = {STORED: stored} | varied | cuts | arguments.by_columns(by)
@@ -85,12 +87,38 @@ def scores(
     The array is nested like ``jets``, and an ensemble adds an axis for its members. An empty or missing jet has NaN.
     The options are those of :class:`Shift`, and give the very scores that :func:`shift` counts.
     """
-    settings = Shift(emissions=emissions, seed=seed, radius=radius, fields=fields, intrinsic=intrinsic)
-    kernel = partial(_scores, settings, load_tagger(tagger))
-    arrays = {"": jets, **(inputs or {})}
-    if not is_lazy(jets):
+    settings = Shift(emissions=emissions, showers=False, seed=seed, radius=radius, fields=fields, intrinsic=intrinsic)
+    return _on(partial(_scores, settings, load_tagger(tagger)), {"": jets, **(inputs or {})})
+
+
+def shower_weights(jets: Any, radius: float | None = None) -> Any:
+    """Factors for each jet's weight that turn Pythia's default shower into one with less or more final-state radiation.
+
+    The fields ``fsr_down`` and ``fsr_up`` stand for an alpha_s(mZ) of 0.118 and 0.155 in the place of 0.1365, and are
+    nested like ``jets``. They change a sample's shape and not its rate, so divide by the sum of the new weights.
+    A jet that is empty, made of partons, or outside 200 to 2,000 GeV or the radii 0.4 to 1.0 has NaN.
+
+    Args:
+        jets: As in :func:`study`.
+        radius: By default the jets' own; where that is not known, they are taken to be within the range.
+    """
+    check_radius(radius)
+    return _on(partial(_shower_weights, radius), {"": jets})
+
+
+def _on(kernel: Callable[[Any], ak.Array], arrays: dict[str, Any]) -> Any:
+    """At once or, for dask-awkward's arrays, partition by partition."""
+    if not is_lazy(arrays[""]):
         return kernel(arrays)
     return compute(kernel, {name: partial(lambda x: x, x) for name, x in arrays.items()}, list(arrays), "")
+
+
+def _shower_weights(radius: float | None, arrays: Mapping[str, Any]) -> ak.Array:
+    sample = as_sample(arrays[""], weights=1.0, columns=showers.COLUMNS)
+    found, covered = np.full((2, len(sample)), np.nan), np.flatnonzero(showers.is_covered(sample.jets, radius))
+    if len(covered):
+        found[:, covered] = showers.estimate(sample.jets.take(covered)).weights
+    return sample.like_input(ak.zip(dict(zip(showers.NAMES, found, strict=True))))
 
 
 def _scores(settings: Shift, tagger: Tagger, arrays: Mapping[str, Any]) -> ak.Array:

@@ -11,7 +11,7 @@ import numpy as np
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array
 from coffea_irc.measure.histograms import Hists
-from coffea_irc.measure.shift import binning, targets
+from coffea_irc.measure.shift import binning, showers, targets
 from coffea_irc.measure.shift.arguments import NOMINAL
 from coffea_irc.measure.shift.result import TOTAL, ShiftResult, tag_histograms
 from coffea_irc.stats.tags import WEIGHT
@@ -32,15 +32,15 @@ def compare(nominal: ShiftResult, others: Mapping[str, ShiftResult], *, reweight
     _check(nominal, others, reweight)
     points = _working_points(nominal, others)
     own, weights = nominal.sums_at(points), [*nominal.settings["weights"], *others]
-    emissions = nominal.variations[len(nominal.settings["weights"]) :]
-    variations = [NOMINAL, *weights, *emissions]
+    emissions = nominal.emissions
+    variations = [NOMINAL, *showers.slots(weights, nominal.settings["showers"], emissions)]
 
     def as_histograms(result: ShiftResult, sums: Array, names: list[str]) -> Hists:
         placed = np.zeros((len(variations), *sums.shape[1:]))
         placed[[variations.index(name) for name in names]] = sums
         return tag_histograms(variations[1:], points, result.hists["jets"].axes, placed)
 
-    parts = [as_histograms(nominal, own, [NOMINAL, *nominal.variations]) | {"jets": nominal.hists["jets"]}]
+    parts = [as_histograms(nominal, own, [x for x in variations if x not in others]) | {"jets": nominal.hists["jets"]}]
     for name, other in others.items():
         sums = other.sums_at(points, name)[:1] * [1, 1, 0]  # no jet is shared
         if reweight:
@@ -73,7 +73,7 @@ def _check(nominal: ShiftResult, others: Mapping[str, ShiftResult], reweight: st
             raise IRCError(f"the sample {name!r} has another tagger than the nominal one: they differ in {cause}")
         if changed := [key for key in ("cuts", "by", "bins") if result.settings[key] != nominal.settings[key]]:
             raise IRCError(f"the sample {name!r} differs from the nominal one in {', '.join(changed)}; run both alike")
-    if taken := set(others) & {NOMINAL, TOTAL, *nominal.variations}:
+    if taken := set(others) & {NOMINAL, TOTAL, *nominal.settings["weights"], *nominal.emissions}:
         raise IRCError(f"{taken.pop()!r} names another variation already; rename the sample")
     if reweight and (
         reweight not in nominal.settings["by"] or binning.is_category(nominal.hists["jets"].axes[reweight])

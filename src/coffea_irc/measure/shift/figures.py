@@ -158,6 +158,20 @@ def ranking(results: Results, *, working_point: int = 0, jets: str | None = None
     return ax
 
 
+def shower_plane(result: ShiftResult, *, working_point: int = 0, jets: str | None = None, ax: Any = None) -> Any:
+    """Where in the Lund plane the shift under ``fsr_up`` comes from. The outer cells also hold what lies beyond."""
+    ax, about = axes(ax), _about(labelled(result, ShiftResult), working_point, jets)
+    plane = result.lund_plane(working_point, _class(result, jets))
+    values, (angle, kt) = 100 * plane.values(), plane.axes
+    if not (reach := abs(np.nan_to_num(values)).max()):
+        return say(ax, "No jet's tag depends on the shower weights")
+    mesh = ax.pcolormesh(angle.edges, kt.edges, values.T, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    ax.figure.colorbar(mesh, ax=ax, pad=0.02).set_label("Part of the shift [points]", fontsize="small")
+    ax.set(xlabel=angle.label, ylabel=kt.label)
+    ax.legend(handles=[], loc="upper right", title=about.replace(" at ", "\nat ", 1), **LEGEND)
+    return ax
+
+
 def _offsets(count: int) -> Array:
     """That set points side by side in a bin, in half widths."""
     return np.linspace(-0.7, 0.7, count + 2)[1:-1]
@@ -228,6 +242,13 @@ SHEETS = {
         2,
     ),
     "ranking": Sheet("The variations, by the size of their shift.", partial(_panels, ranking, False), _ranking_size, 2),
+    "shower-plane": Sheet(
+        "Each cell's part of the shift under more final-state radiation, over the whole declustering tree.",
+        partial(_panels, shower_plane, False),
+        (6.4, 5.0),
+        2,
+        lambda result: bool(result.estimates),
+    ),
 }
 COMPARISONS = {
     "efficiency": Sheet("The nominal efficiency in each bin.", partial(_panels, efficiency, True), (6.4, 5.0), 2),

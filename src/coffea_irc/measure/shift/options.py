@@ -24,6 +24,7 @@ def _options(add: Add) -> None:
     add("--working-points", nargs="+", type=float, metavar="Y", help="thresholds on the score")
     add("--efficiencies", nargs="+", type=float, metavar="E", help="targets in their place (default: 0.5)")
     add("--nominal-only", action="store_true", help="leave out the file's parton-shower weights")
+    add("--no-showers", dest="showers", action="store_false", help="leave out our own estimate of the shower's effect")
     add(
         "--nominal", metavar="DATASET", help="of a fileset: compare its other datasets with this one, at its thresholds"
     )

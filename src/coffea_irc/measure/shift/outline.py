@@ -20,7 +20,7 @@ NESTING = "give one score for each jet, nested like the jets"
 
 def one_each(jets: Any, scores: Any) -> ak.Array:
     """The scores, without the axis of one member that a tagger's own have."""
-    is_table = isinstance(scores, np.ndarray) and scores.ndim == 2 and _particles(jets).ndim < 3
+    is_table = isinstance(scores, np.ndarray) and scores.ndim == 2 and particles_of(jets).ndim < 3
     scores = ak.Array(scores)
     if scores.fields or scores.ndim > 2 or (is_table and scores.type.content.size > 1):
         raise IRCError(f"the stored scores are {str(scores.type)[:80]}; {NESTING}")
@@ -32,7 +32,7 @@ def outline(jets: Any, scores: ak.Array, first_row: int) -> tuple[ak.Array, ak.A
 
     ``jets`` may be constituents, a jet table, a collection of whole jets, or None.
     """
-    given, nested = _particles(jets), scores.ndim == 2
+    given, nested = particles_of(jets), scores.ndim == 2
     flat, per_event = (ak.flatten(scores), lengths(scores)) if nested else (scores, np.ones(len(scores), np.int64))
     if jets is not None:
         same_events = len(given) == len(scores) and (nested or given.ndim < 3)
@@ -56,7 +56,8 @@ def outline(jets: Any, scores: ak.Array, first_row: int) -> tuple[ak.Array, ak.A
     return ak.with_field(jets, empty, "constituents") if is_table else empty, flat
 
 
-def _particles(jets: Any) -> ak.Array:
+def particles_of(jets: Any) -> ak.Array:
+    """Those of a jet table; anything else as it is."""
     array = ak.Array([] if jets is None else jets)
     return array["constituents"] if "constituents" in array.fields else array
 

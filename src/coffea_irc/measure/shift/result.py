@@ -17,7 +17,7 @@ from coffea_irc.core.jets import Array
 from coffea_irc.measure import labels
 from coffea_irc.measure.histograms import Hists, flag_axis, names_axis, with_sums
 from coffea_irc.measure.result import Result
-from coffea_irc.measure.shift import binning, targets
+from coffea_irc.measure.shift import binning, showers, targets
 from coffea_irc.measure.shift.arguments import NOMINAL
 from coffea_irc.measure.twice import Table
 from coffea_irc.stats import dependence, tags
@@ -67,8 +67,8 @@ class ShiftResult(Result):
 
     @classmethod
     def bounded(cls, name: str, table: Table) -> Table:
-        """Scores are kept in cells."""
-        return targets.merged(table)
+        """Scores are kept in cells, and the Lund plane has a random sample."""
+        return showers.bounded(table) if name == showers.TABLE else targets.merged(table)
 
     def scaled_parts(self, factor: float) -> dict[str, Any]:
         """All but the counts of jets."""
@@ -76,12 +76,29 @@ class ShiftResult(Result):
         tables = dict(self.tables)
         if "cells" in tables:
             tables["cells"] = tables["cells"] | {"sums": tables["cells"]["sums"] * [factor, factor**2, factor**2]}
+        if showers.TABLE in tables:
+            tables[showers.TABLE] = tables[showers.TABLE] | {"weight": tables[showers.TABLE]["weight"] * factor}
         return {"hists": {k: h * powers[k] if k in powers else h for k, h in self.hists.items()}, "tables": tables}
 
     @property
     def variations(self) -> list[str]:
-        """The weights other than the nominal ones, then the emissions."""
-        return [*(self.settings["weights"] or ()), *self.settings["order"][: len(self.settings["emissions"])]]
+        """The weights other than the nominal ones, then the emissions, then the shower weights if any jet has them."""
+        return [*(self.settings["weights"] or ()), *self.emissions, *self.estimates]
+
+    @property
+    def estimates(self) -> list[str]:
+        """The variations that come from the shower weights."""
+        start = len(self.settings["weights"] or ())
+        return self._slots[start + 1 : start + 3] if showers.TABLE in self.tables else []
+
+    @property
+    def emissions(self) -> list[str]:
+        """The variations that change the jets."""
+        return self.settings["order"][: len(self.settings["emissions"])]
+
+    @property
+    def _slots(self) -> list[str]:
+        return showers.slots(self.settings["weights"] or (), self.settings["showers"], self.emissions)
 
     def classes(self) -> dict[str, int | slice]:
         """All jets, and any signal and background, by their position on the label axis."""
@@ -117,7 +134,21 @@ class ShiftResult(Result):
         if not self.cutflow["selected"]:
             raise IRCError(f"no jet is selected, so there is no histogram. Cutflow: {self.cutflow}")
         names = [point["working_point"] for point in self.working_points()]
-        return tag_histograms(self.variations, names, self.hists["jets"].axes, self._sums)["tags"]
+        slots = self._slots if self.estimates else self.variations
+        rows = [0, *(1 + self._slots.index(name) for name in slots)]
+        return tag_histograms(slots, names, self.hists["jets"].axes, self._sums[rows])["tags"]
+
+    def lund_plane(self, working_point: int = 0, jets: str = "all") -> hist.Hist:
+        """Each cell's part of the shift under ``fsr_up``, from at most 10,000 random jets of all classes."""
+        if not self.estimates:
+            raise IRCError(f"no jet of this result has shower weights. Cutflow: {self.cutflow}")
+        point = self.working_points()[working_point]
+        return showers.lund_plane(self.tables[showers.TABLE], self._labels(jets), point, self.sign < 0)
+
+    def _labels(self, jets: str) -> Array:
+        if jets not in self.classes():
+            raise IRCError(f"this result has the jets {list(self.classes())}, and no {jets!r}")
+        return np.atleast_1d(np.arange(3)[self.classes()[jets]])
 
     @cached_property
     def _cuts(self) -> list[float]:
@@ -148,7 +179,8 @@ class ShiftResult(Result):
         index = [
             a.index(table[str(i)].tolist()) if binning.is_category(a) else table[str(i)] for i, a in enumerate(axes)
         ]
-        cells = np.ravel_multi_index(index, axes.extent), math.prod(axes.extent), 1 + len(self.settings["weights"])
+        weights = 1 + len(self._slots) - len(self.emissions)
+        cells = np.ravel_multi_index(index, axes.extent), math.prod(axes.extent), weights
         found = np.stack(
             [targets.sums_above(table, cut, *cells) * np.isfinite(cut) for cut in cuts if cut is not None], axis=1
         )
@@ -159,24 +191,30 @@ class ShiftResult(Result):
         counted = self.hists["jets"]
         if not self.cutflow["selected"]:
             raise IRCError(f"no jet is selected. Cutflow: {self.cutflow}")
-        if by not in (None, *self.settings["by"]) or jets not in self.classes():
-            raise IRCError(f"this result has the axes {self.settings['by']} and the jets {list(self.classes())}")
-        wanted = np.isin(np.arange(3), np.arange(3)[self.classes()[jets]])
+        if by not in (None, *self.settings["by"]):
+            raise IRCError(f"this result has the axes {self.settings['by']}, and no {by!r}")
+        labelled = self._labels(jets)
         index, bins = zip(*binning.bins_of(counted.axes[by]), strict=True) if by else ((0,), (None,))
 
-        def projected(values: Array, start: int) -> Array:
+        def projected(values: Array, start: int, wanted: Array = labelled) -> Array:
             """The jets' axes begin at ``start``. Only ``by`` is kept, or one bin in its place."""
             others = tuple(start + i for i, name in enumerate(counted.axes.name) if name != by)
-            values = values.compress(wanted, axis=start).sum(axis=others)
+            values = values.take(wanted, axis=start).sum(axis=others)
             return (values if by else np.expand_dims(values, start)).take(index, axis=start)
 
         sums, weights = projected(self._sums, 2), 1 + len(self.settings["weights"])
-        nominal = np.broadcast_to(sums[0], sums[1:weights].shape)
-        shifts = tags.reweighting_shift(nominal, sums[1:weights]), tags.emission_shift(sums[weights:])
-        flips = np.concatenate((np.full_like(shifts[0], np.nan), tags.flips(sums[weights:])), axis=1)
+        radiated = sums[len(sums) - len(self.emissions) :]
+        reweighted = tags.reweighting_shift(np.broadcast_to(sums[0], sums[1:weights].shape), sums[1:weights])
+        estimated = []
+        if self.estimates:
+            by_label = [projected(self._sums[weights : weights + 3], 2, label) for label in labelled[:, None]]
+            estimated = [showers.shifts(sums[0], np.stack(by_label, axis=1))]
+        shifts = np.concatenate((reweighted, tags.emission_shift(radiated), *estimated), axis=1)
+        flips = np.full_like(shifts, np.nan)
+        flips[:, weights - 1 : weights - 1 + len(radiated)] = tags.flips(radiated)
         counts = projected(counted.values(flow=True), 0).round().astype(np.int64)
         each = np.array(tags.efficiency(sums[:weights]))
-        return Curves(list(bins), counts, each[:, 0], np.concatenate(shifts, axis=1), flips, each[:, 1:])
+        return Curves(list(bins), counts, each[:, 0], shifts, flips, each[:, 1:])
 
     def _entries(self) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
         """For each working point, class and bin: the efficiency, and each variation's own numbers."""
@@ -186,16 +224,27 @@ class ShiftResult(Result):
                 for i, point in enumerate(self.working_points()):
                     for j, edges in enumerate(curves.bins):
                         head = point | {"jets": jets, "bin": {by: edges} if by else {}, "count": curves.counts[j]}
-                        varied = [
-                            {"variation": name, "shift": _measured(curves.shift[:, k, i, j])}
-                            | (
-                                {"flips": _measured(curves.flips[:, k, i, j])}
-                                if name in self.settings["emissions"]
-                                else {}
-                            )
-                            for k, name in enumerate(self.variations)
-                        ]
-                        yield head | {"efficiency": _measured(curves.efficiency[:, i, j])}, varied
+                        head["efficiency"] = _measured(curves.efficiency[:, i, j])
+                        yield head, list(self._varied(curves, i, j, jets))
+
+    def _varied(self, curves: Curves, point: int, place: int, jets: str) -> Iterator[dict[str, Any]]:
+        estimates, emissions = self.estimates, self.emissions
+        for k, name in enumerate(self.variations):
+            entry: dict[str, Any] = {"variation": name, "shift": _measured(curves.shift[:, k, point, place])}
+            if name in emissions:
+                entry["flips"] = _measured(curves.flips[:, k, point, place])
+            if name in estimates:
+                terms = self.settings["showers"]["accuracy"]["mixed" if self._may_be_mixed(jets) else "one class"]
+                known = curves.efficiency[0, point, place], entry["shift"]["value"]
+                entry["shift"]["accuracy"] = dependence.accuracy(*known, **terms)
+            yield entry
+
+    def _may_be_mixed(self, jets: str) -> bool:
+        """Whether any of these jets is neither signal nor background."""
+        if jets != "all":
+            return False
+        counted = self.hists["jets"].values(flow=True)[labels.NEITHER].any()
+        return bool(counted) and labels.NEITHER not in self.classes().values()
 
     def _dependence(self, by: str | None) -> Iterator[dict[str, Any]]:
         """Along one axis, for the other samples of :func:`compare`."""
@@ -236,6 +285,7 @@ class ShiftResult(Result):
         }
 
     def _notes(self) -> Iterator[str]:
+        yield from showers.notes(self.cutflow, self.estimates, may_be_mixed=self._may_be_mixed("all"))
         if self.settings["efficiencies"] and self.cutflow["selected"]:
             reached = self.curves(None, "signal" if "signal" in self.classes() else "all").efficiency[..., 0]
             for target, value, error in zip(self.settings["efficiencies"], *reached, strict=True):

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-import awkward as ak
 import hist
 import numpy as np
 
@@ -22,11 +21,12 @@ from coffea_irc.measure.labels import label_axis
 from coffea_irc.measure.measurement import Tally, keep
 from coffea_irc.measure.radiating import Radiating
 from coffea_irc.measure.result import Result
-from coffea_irc.measure.shift import arguments, binning, emissions, outline
+from coffea_irc.measure.shift import arguments, binning, emissions, outline, showers
 from coffea_irc.measure.shift.arguments import NOMINAL
 from coffea_irc.measure.shift.filling import Scored
 from coffea_irc.measure.shift.result import ShiftResult
 from coffea_irc.measure.twice import Table
+from coffea_irc.radiation import showers as estimates
 from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.stored import StoredScores
 
@@ -44,6 +44,7 @@ class Shift(Radiating):
         efficiencies: In place of ``working_points``, targets for the signal or, with no signal label, for all jets.
             Their thresholds are found after all chunks are added. With neither, the target is 0.5.
         emissions: Functions from jets to jets, by name; by default those of :func:`probe`, and none for stored scores.
+        showers: Whether the weights of :func:`shower_weights` are variations too, for jets that have constituents.
     """
 
     result = ShiftResult
@@ -54,6 +55,7 @@ class Shift(Radiating):
     working_points: Any = None
     efficiencies: Sequence[float] | None = None
     emissions: Any = None
+    showers: bool = True
     # Found in the jets' columns:
     by: Sequence[str] | None = field(default=None, repr=False)
     weights: Sequence[str] | None = field(default=None, repr=False)
@@ -87,20 +89,22 @@ class Shift(Radiating):
         own = emissions.users(self.emissions or {})
         words = {name: "a function" if name in own else x.name for name, x in (self.emissions or {}).items()}
         found = asdict(replace(self, emissions=None)) | {"emissions": words, "score_range": None}
+        found["showers"] = estimates.described() if self.showers else False
         # Equal dicts may differ in their order, and a histogram's axis may not.
         return found | {"order": [*words, *(self.working_points or ())]}
 
     def columns(self, tagger: Tagger) -> tuple[str, ...] | None:
         """A user's emission may read any."""
-        return None if self.code else super().columns(tagger)
+        own = None if self.code else super().columns(tagger)
+        return own if own is None or not self.showers else (*own, *estimates.COLUMNS)
 
     def request(self, request: Request, *taggers: Tagger) -> Request:
         """The jets' own kinematics, where the cuts or bins need them. Stored scores then need no particles."""
-        particles = not all(isinstance(tagger, StoredScores) for tagger in taggers)
+        particles = any(not isinstance(t, StoredScores) for t in taggers) or (None if self.showers else False)
         return replace(request, own=bool(self.cuts or set(self.bins) & set(KINEMATICS)), particles=particles)
 
     def sample(self, tagger: Tagger, jets: Any, **given: Any) -> Sample:
-        """For stored scores, without the particles, unless the cuts or the bins need their sum."""
+        """For stored scores, without the particles, unless the shower weights, the cuts or the bins need them."""
         if not isinstance(tagger, StoredScores):
             return super().sample(tagger, jets, **given)
         extras = given["extras"] = given["extras"] | {STORED: outline.one_each(jets, given["extras"][STORED])}
@@ -110,10 +114,11 @@ class Shift(Radiating):
         needed = [name for name in needed if OWN + name not in extras]
         if needed and jets is None:
             raise IRCError(f"the cuts or bins need the jets' {needed[0]}; give the jets, or the quantity in by=")
-        if needed and ak.Array(jets).ndim == extras[STORED].ndim and "constituents" not in ak.fields(jets):
+        has_particles = outline.particles_of(jets).ndim > extras[STORED].ndim
+        if not has_particles:
             extras |= {OWN + name: getattr(jets, name) for name in needed}  # a collection of whole jets
-            needed = []
-        return as_sample(jets if needed else empty, columns=(), **given)
+        wanted = has_particles and (needed or self.showers)
+        return as_sample(jets if wanted else empty, columns=estimates.COLUMNS, **given)
 
     def resolved(self, tagger: Tagger, jets: Jets) -> Self:
         """With the default emissions, where none are given."""
@@ -122,7 +127,7 @@ class Shift(Radiating):
             return replace(super().resolved(tagger, jets), emissions=given)
         if self.emissions:
             raise IRCError("emissions need new scores, so they need the tagger itself; stored scores serve for weights")
-        return replace(self, emissions={}, radius=None)
+        return replace(self, emissions={})
 
     def __call__(self, sample: Sample, tagger: Tagger, dataset: str | None = None) -> Result:
         """With the names of the sample's weights and quantities."""
@@ -160,6 +165,8 @@ class Shift(Radiating):
         for name, edges in self.bins.items():
             if (values := sample.extras[BY + name]).dtype.kind != "U":
                 cutflow[f"selected_outside_bins_of_{name}"] = int(((values < edges[0]) | (values >= edges[-1])).sum())
+        if self.showers:
+            cutflow[showers.OUTSIDE] = int((~estimates.is_covered(sample.jets, self.radius)).sum())
         return ready_to_emit(sample, tagger, self.intrinsic) if self.emissions else sample
 
     def blocks(self, sample: Sample) -> Iterator[Sample]:
@@ -190,13 +197,18 @@ class Shift(Radiating):
         weights = [block.weights, *(block.extras[WEIGHT + name] for name in self.weights or ())]
         found = [binning.axis_of(name, block.extras[BY + name], self.bins.get(name)) for name in self.by or ()]
         axes, index = zip((label_axis(), self.labels(block, tagger, tally)), *found, strict=True)
-        variations = [*(self.weights or ()), *self.emissions]
+        cuts = {k: block.extras[CUT + k][:, None] if x is None else x for k, x in (self.working_points or {}).items()}
+        variations = showers.slots(self.weights or (), self.showers, self.emissions)
+        if self.showers:
+            own, table = showers.of_block(block, self.radius, scores[0], index[0], cuts)
+            weights += own
+            if table:
+                tally.add(showers.TABLE, table)
         binning.check_size(axes, (1 + len(variations)) * len(self.working_points or self.efficiencies or ()))
         scored = Scored(scores, tagger.signal_is_low, weights, variations, axes, index)
         hists = scored.counts()
-        if self.working_points:
-            points = self.working_points.items()
-            hists |= scored.at_thresholds({k: block.extras[CUT + k][:, None] if x is None else x for k, x in points})
+        if cuts:
+            hists |= scored.at_thresholds(cuts)
         else:
             tally.add("cells", scored.by_score())
         tally.hists = {name: tally.hists[name] + h for name, h in hists.items()} if tally.hists else hists

@@ -19,11 +19,13 @@ def account(summary: Summary) -> Account:
     )
     first = nominal[0]
     brief = {"Threshold": number(first["threshold"], 4), f"Efficiency, {_jets(first)}": percent(first["efficiency"])}
-    brief |= {e["variation"]: percent(e["shift"]) for e in overall if _same_cell(e, first)}
+    brief |= {e["variation"]: shift_in_words(e["shift"]) for e in overall if _same_cell(e, first)}
     paragraphs = [UNITS + f" {EMISSIONS}" * bool(summary["settings"]["emissions"]), *summary["notes"], *_notes(summary)]
     if known := [entry for entry in overall if abs(entry["shift"]["value"] or 0) > 1e-12]:
         worst = max(known, key=lambda entry: abs(entry["shift"]["value"]))
-        headline = f"The efficiency of {name} moves most under {worst['variation']}: by {percent(worst['shift'])}"
+        headline = (
+            f"The efficiency of {name} moves most under {worst['variation']}: by {shift_in_words(worst['shift'])}"
+        )
         where = f"for {_jets(worst)} at {point_in_words(worst)}"
         paragraphs.insert(0, f"That is {where}, where the efficiency is {percent(worst['efficiency'])}.")
     elif first["efficiency"]["value"] is None:
@@ -41,6 +43,11 @@ def account(summary: Summary) -> Account:
 def shown_classes(classes: Any) -> list[str]:
     """Signal and background where there are both, since their mixture's efficiency means little."""
     return ["signal", "background"] if {"signal", "background"} <= set(classes) else ["all"]
+
+
+def shift_in_words(shift: dict[str, Any]) -> str:
+    """With an estimate's accuracy after its statistical error."""
+    return percent(shift) + (f" ± {100 * shift['accuracy']:.2g}% (method)" if shift.get("accuracy") else "")
 
 
 def point_in_words(point: dict[str, Any]) -> str:
@@ -83,7 +90,7 @@ def _overall(nominal: list[dict[str, Any]], shifts: list[dict[str, Any]]) -> Tab
     for entry in nominal:
         own = sorted((e for e in shifts if _same_cell(e, entry)), key=lambda e: -abs(e["shift"]["value"] or 0))
         head = [point_in_words(entry), entry["jets"], percent(entry["efficiency"])]
-        rows += [[*head, e["variation"], percent(e["shift"])] for e in own] or [[*head, MISSING, MISSING]]
+        rows += [[*head, e["variation"], shift_in_words(e["shift"])] for e in own] or [[*head, MISSING, MISSING]]
     return Table("The variations, by size", ["Working point", "Jets", "Efficiency", "Variation", "Shift"], rows)
 
 
@@ -109,7 +116,10 @@ def _binned(summary: Summary, by: str, classes: list[str]) -> Table:
     for i, entry in enumerate(summary["efficiencies"]):
         if by in entry["bin"] and entry["jets"] in classes:
             own = summary["shifts"][i * len(variations) : (i + 1) * len(variations)]
-            numbers = [percent(entry["efficiency"]) if entry["count"] else "empty", *(percent(e["shift"]) for e in own)]
+            numbers = [
+                percent(entry["efficiency"]) if entry["count"] else "empty",
+                *(shift_in_words(e["shift"]) for e in own),
+            ]
             rows.append(
                 [point_in_words(entry), entry["jets"], bin_in_words(entry["bin"][by]), f"{entry['count']:,}", *numbers]
             )

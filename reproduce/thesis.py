@@ -1,0 +1,177 @@
+"""Does IRC safety predict the dependence on the generator? The tables and the figure of docs/thesis.md.
+
+coffea-irc generate all --only '*-train' top-test qcd-test
+coffea-irc generate showers --only 'paper-*'
+python reproduce/herwig.py top 8000 && python reproduce/herwig.py qcd 30000
+python reproduce/thesis.py particlenet/      # each shard's result is kept, so it can be run again as samples grow
+"""
+
+import sys
+
+import awkward as ak
+import flow_networks
+import matplotlib.pyplot as plt
+import numpy as np
+from pages import DOCS, publish
+from scipy import stats
+
+import coffea_irc as irc
+from coffea_irc.measure.words import measured
+from coffea_irc.report.figures import STYLE
+from coffea_irc.samples.generate import cache_folder
+from coffea_irc.taggers.observables import OBSERVABLES
+
+SAMPLES = {
+    "fsr-down": "Less FSR",
+    "fsr-up": "More FSR",
+    "vincia": "Vincia",
+    "hadronisation": "Hadronisation",
+    "herwig": "Herwig",
+}
+ESTIMATES = {"fsr-down": "fsr_down", "fsr-up": "fsr_up"}
+EFFICIENCIES = (0.8, 0.5, 0.9)  # at the first, the best taggers still pass enough QCD jets
+TOP_SHARDS = 5  # of top-test; more would not improve on the varied samples
+
+
+def shards(variation):
+    if variation != "nominal":
+        return sorted(cache_folder().glob(f"paper-*-{variation}/*.parquet"))
+    top, *qcd = (
+        sorted(cache_folder().glob(f"{name}/*.parquet")) for name in ("top-test", "qcd-test", "paper-qcd-nominal")
+    )
+    return [*top[:TOP_SHARDS], *qcd[0], *qcd[1]]
+
+
+def kept(tagger, name, measure):
+    path = cache_folder() / "thesis" / f"{tagger.name}-{name}.zip"
+    if not path.exists():
+        measure().save(path)
+    return irc.load_result(path)
+
+
+def shifted(tagger, variation):
+    def measure(shard):
+        showers = variation == "nominal"
+        return irc.shift(irc.read(shard), tagger, efficiencies=EFFICIENCIES, emissions={}, showers=showers)
+
+    return sum(
+        kept(tagger, f"{shard.parent.name}-{shard.stem}", lambda s=shard: measure(s)) for shard in shards(variation)
+    )
+
+
+def taggers():
+    """An observable is cut from the side on which the bundled top jets lie."""
+    yield from map(irc.load_tagger, ("cnn", "cnn-robust", "mlp"))
+    for name in OBSERVABLES:
+        is_backwards = irc.tag(irc.example_jets(), name).summary()["auc"]["value"] < 0.5
+        yield irc.load_tagger(name, signal_is_low=irc.load_tagger(name).signal_is_low != is_backwards)
+    yield from map(flow_networks.tagger, ("EFN", "PFN"))
+    yield irc.load_tagger(sys.argv[1], signal="Tbqq", background="QCD", name="ParticleNet")
+
+
+class Row:
+    """What is known of one tagger."""
+
+    def __init__(self, tagger):
+        jets = ak.concatenate([irc.example_jets(kind, 500) for kind in ("top", "qcd")])
+        probe = kept(tagger, "probe", lambda: irc.probe(jets, tagger)).summary()
+        verdicts = {probe[limit]["verdict"] for limit in ("soft", "collinear")}
+        self.name, self.verdict = tagger.name, next(v for v in ("unsafe", "inconclusive", "safe") if v in verdicts)
+        self.rank_shift = np.mean([found["rank_shift"]["value"] for found in probe["sensitivity"].values()])
+        others = {variation: shifted(tagger, variation) for variation in SAMPLES}
+        self.summary = irc.compare(shifted(tagger, "nominal"), others).summary()
+        print(self.name, self.summary["cutflow"]["selected"], self.summary["samples"], flush=True)
+
+    def entry(self, table, target=EFFICIENCIES[0], **keys):
+        return next(e for e in self.summary[table] if (keys | {"target": target}).items() <= e.items())
+
+    def real(self, variation, target=EFFICIENCIES[0]):
+        return self.entry("dependence", target, variation=variation)
+
+    def rejection(self, target=EFFICIENCIES[0]):
+        mistag = self.entry("efficiencies", target, jets="background")["efficiency"]
+        return {"value": 1 / mistag["value"], "error": mistag["error"] / mistag["value"] ** 2}
+
+    def predicted(self, variation, jets, target=EFFICIENCIES[0]):
+        """As a relative change, with the statistical error and the method's together."""
+        e = self.entry("shifts", target, variation=ESTIMATES[variation], jets=jets)
+        shift, efficiency = e["shift"], e["efficiency"]["value"]
+        return {"value": shift["value"] / efficiency, "error": np.hypot(shift["error"], shift["accuracy"]) / efficiency}
+
+
+def change(entry):
+    return f"{100 * entry['value']:+z.1f} ± {100 * entry['error']:.1f}"
+
+
+def tables(rows):
+    header = ["Tagger", "Verdict", "Rank shift, %", "Rejection", *SAMPLES.values()]
+    cells = [
+        [r.name, r.verdict, f"{100 * r.rank_shift:.1f}", measured(r.rejection())]
+        + [change(r.real(v)["mistag"]) for v in SAMPLES]
+        for r in rows
+    ]
+    publish("thesis.md", "mistag", header, cells)
+    cells = [[r.name, *(change(r.real(v)["efficiency"]) for v in SAMPLES)] for r in rows]
+    publish("thesis.md", "efficiency", ["Tagger", *SAMPLES.values()], cells)
+    strong = [r for r in rows if r.rejection(0.5)["value"] > 20]
+    cells = [[r.name, measured(r.rejection(0.5)), *(change(r.real(v, 0.5)["mistag"]) for v in SAMPLES)] for r in strong]
+    publish("thesis.md", "half", ["Tagger", "Rejection", *SAMPLES.values()], cells)
+    cells = [
+        [r.name]
+        + [
+            f"{100 * r.predicted(v, jets)['value']:+.1f} ({100 * r.real(v)[key]['value']:+.1f})"
+            for key, jets in (("efficiency", "signal"), ("mistag", "background"))
+            for v in ESTIMATES
+        ]
+        for r in strong
+    ]
+    header = [f"{key}, {SAMPLES[v]}" for key in ("Efficiency", "Mistag") for v in ESTIMATES]
+    publish("thesis.md", "predicted", ["Tagger", *header], cells)
+
+
+def predictors(rows):
+    """Rank correlations with 1 / resilience."""
+    known = {
+        "being unsafe": [r.verdict == "unsafe" for r in rows],
+        "the rank shift": [r.rank_shift for r in rows],
+        "the rejection": [r.rejection()["value"] for r in rows],
+        "the shower weights": [
+            np.hypot(*(r.predicted("fsr-down", jets)["value"] for jets in ("signal", "background"))) for r in rows
+        ],
+    }
+    sizes = [[1 / r.real(v)["resilience"]["value"] for r in rows] for v in SAMPLES]
+    cells = [
+        [name, *("{:+.2f} ({:.2f})".format(*stats.spearmanr(values, size)) for size in sizes)]
+        for name, values in known.items()
+    ]
+    publish("thesis.md", "predictors", ["Predictor", *SAMPLES.values()], cells)
+
+
+def draw(rows):
+    looks = {"safe": ("o", "#14713d"), "unsafe": ("X", "#b3261e"), "inconclusive": ("s", "#8a5a00")}
+    shown = [v for v in SAMPLES if v != "fsr-up"]
+    with plt.style.context(STYLE):
+        figure, axes = plt.subplots(2, 2, figsize=(13, 11), layout="constrained", sharey=True)
+        for ax, variation in zip(axes.flat, shown, strict=True):
+            for number, r in enumerate(rows, 1):
+                zeta, (marker, colour) = r.real(variation)["resilience"], looks[r.verdict]
+                is_limit = 3 * zeta["error"] > zeta["value"]
+                x, y = zeta["lower_limit" if is_limit else "value"], r.rejection()["value"]
+                style = {"marker": marker, "color": colour, "ms": 8, "ls": "none", "elinewidth": 1, "capsize": 0}
+                ax.errorbar(x, y, xerr=0.15 * x if is_limit else zeta["error"], xlolims=is_limit, **style)
+                ax.annotate(str(number), (x, y), (3, 6), textcoords="offset points", fontsize=11)
+            ax.set(xscale="log", yscale="log", xlabel=r"Resilience $\zeta$")
+            ax.set_title(SAMPLES[variation], loc="left", fontsize=15)
+        for ax in axes[:, 0]:
+            ax.set_ylabel("Rejection at 80% efficiency")
+        handles = [plt.Line2D([], [], marker=looks[r.verdict][0], color=looks[r.verdict][1], ls="none") for r in rows]
+        labels = [f"{number}  {r.name} ({r.verdict})" for number, r in enumerate(rows, 1)]
+        figure.legend(handles, labels, loc="outside lower center", ncols=4, fontsize=12, handletextpad=0)
+        figure.savefig(DOCS / "figures/resilience.png", dpi=90)
+
+
+if __name__ == "__main__":
+    rows = sorted(map(Row, taggers()), key=lambda row: -row.rejection()["value"])
+    tables(rows)
+    predictors(rows)
+    draw(rows)

@@ -1,0 +1,120 @@
+"""Each jet's whole Cambridge/Aachen tree, soft branches too, as splittings in the Lund plane (arXiv:1807.04758)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from coffea_irc.core.jets import Array, Jets, offsets_of
+
+# Of each splitting. Its line is the branch that leads to it, back to where that was the softer one, or to the root.
+COLUMNS = ("kt", "angle", "z", "pt", "mass", "softer_mass", "harder_mass", "line_kt", "line_angle")
+KT, ANGLE, Z, PT, MASS, SOFTER_MASS, HARDER_MASS, LINE_KT, LINE_ANGLE = range(len(COLUMNS))
+GONE = 1e30
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """Jet ``i`` owns the rows ``offsets[i]:offsets[i + 1]`` of ``splittings``, whose ``COLUMNS`` are in GeV.
+
+    The root comes last. Splittings on the jet's own line, the primary ones, have 0 as ``line_kt`` and ``line_angle``.
+    """
+
+    offsets: Array
+    splittings: Array
+
+
+def tree_of(jets: Jets) -> Tree:
+    """Particles count as massless, since files differ in the masses that they assume."""
+    offsets = offsets_of(np.maximum(jets.counts - 1, 0))
+    splittings = np.zeros((offsets[-1], len(COLUMNS)))
+    _cluster(jets.offsets, np.ascontiguousarray(jets.p), offsets, splittings)
+    return Tree(offsets, splittings)
+
+
+@numba.njit(cache=True, inline="always")
+def _place(p: Array, i: int, cos: float, sin: float) -> tuple[float, float]:
+    """Rapidity, and the azimuth from the direction (cos, sin), so that nothing wraps within a jet."""
+    px, py, pz, energy = p[i, 0], p[i, 1], p[i, 2], p[i, 3]
+    return 0.5 * math.log((energy + pz) / (energy - pz)), math.atan2(cos * py - sin * px, cos * px + sin * py)
+
+
+@numba.njit(cache=True, inline="always")
+def _mass(p: Array, i: int) -> float:
+    return math.sqrt(max(p[i, 3] ** 2 - p[i, 0] ** 2 - p[i, 1] ** 2 - p[i, 2] ** 2, 0.0))
+
+
+@numba.njit(cache=True, inline="always")
+def _nearest(y: Array, phi: Array, n: int, i: int) -> tuple[int, float]:
+    best, least = i, GONE
+    for j in range(n):
+        distance = (y[i] - y[j]) ** 2 + (phi[i] - phi[j]) ** 2
+        if distance < least and j != i:
+            best, least = j, distance
+    return best, least
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _cluster(offsets: Array, momenta: Array, rows: Array, out: Array) -> None:
+    """Each branch remembers its nearest neighbour, so a jet of n particles takes about n^2 steps."""
+    most = np.diff(offsets).max() if len(offsets) > 1 else 0
+    p, y, phi, mass = np.empty((most, 4)), np.empty(most), np.empty(most), np.empty(most)
+    near, distance, made_by = np.empty(most, np.int64), np.empty(most), np.empty(most, np.int64)
+    children = np.empty((most, 2), np.int64)
+    for jet in range(len(offsets) - 1):
+        start, n = offsets[jet], offsets[jet + 1] - offsets[jet]
+        if n < 2:
+            continue
+        cos, sin = momenta[0, start], momenta[1, start]
+        for i in range(n):
+            for axis in range(3):
+                p[i, axis] = momenta[axis, start + i]
+            p[i, 3] = math.sqrt(p[i, 0] ** 2 + p[i, 1] ** 2 + p[i, 2] ** 2)
+            y[i], phi[i] = _place(p, i, cos, sin)
+            mass[i], made_by[i] = 0.0, -1
+        for i in range(n):
+            near[i], distance[i] = _nearest(y, phi, n, i)
+        own = out[rows[jet] : rows[jet + 1]]
+        for step in range(len(own)):
+            first = 0
+            for i in range(1, n):
+                if distance[i] < distance[first]:
+                    first = i
+            a, b = min(first, near[first]), max(first, near[first])
+            pt_a, pt_b = math.sqrt(p[a, 0] ** 2 + p[a, 1] ** 2), math.sqrt(p[b, 0] ** 2 + p[b, 1] ** 2)
+            softer, harder = (a, b) if pt_a < pt_b else (b, a)
+            own[step, ANGLE] = math.sqrt(distance[first])
+            own[step, KT], own[step, Z] = min(pt_a, pt_b) * own[step, ANGLE], min(pt_a, pt_b) / (pt_a + pt_b)
+            own[step, SOFTER_MASS], own[step, HARDER_MASS] = mass[softer], mass[harder]
+            children[step, 0], children[step, 1] = made_by[softer], made_by[harder]
+
+            # The sum takes the place of a, and the last branch that of b.
+            n -= 1
+            for axis in range(4):
+                p[a, axis] += p[b, axis]
+                p[b, axis] = p[n, axis]
+            y[b], phi[b], mass[b], made_by[b] = y[n], phi[n], mass[n], made_by[n]
+            near[b], distance[b] = near[n], distance[n]
+            y[a], phi[a] = _place(p, a, cos, sin)
+            mass[a], made_by[a] = _mass(p, a), step
+            own[step, PT], own[step, MASS] = pt_a + pt_b, mass[a]
+            # A branch that the sum has come nearer to need not be told: the sum's own entry has that pair.
+            for i in range(n):
+                if i == a or near[i] == a or near[i] == b:
+                    near[i], distance[i] = _nearest(y, phi, n, i)
+                elif near[i] == n:
+                    near[i] = b
+        _pass_lines_down(own, children)
+
+
+@numba.njit(cache=True)
+def _pass_lines_down(own: Array, children: Array) -> None:
+    for step in range(len(own) - 1, -1, -1):
+        softer, harder = children[step, 0], children[step, 1]
+        if softer >= 0:
+            own[softer, LINE_KT], own[softer, LINE_ANGLE] = own[step, KT], own[step, ANGLE]
+        if harder >= 0:
+            own[harder, LINE_KT], own[harder, LINE_ANGLE] = own[step, LINE_KT], own[step, LINE_ANGLE]
