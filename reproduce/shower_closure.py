@@ -99,7 +99,7 @@ def rms(x):
 
 def cell(p):
     miss, noise = (rms(x) / rms(p.true) for x in (p.predicted - p.true, p.noise))
-    return f"{miss:.0%} ({noise:.0%}), {np.corrcoef(p.predicted, p.true)[0, 1]:.3f}"
+    return f"{miss:.1%} ({noise:.0%}), {np.corrcoef(p.predicted, p.true)[0, 1]:.3f}"
 
 
 def tables(found):

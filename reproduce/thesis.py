@@ -2,8 +2,9 @@
 
 coffea-irc generate all --only '*-train' top-test qcd-test
 coffea-irc generate showers --only 'paper-*'
-python reproduce/herwig.py top 8000 && python reproduce/herwig.py qcd 30000
-python reproduce/thesis.py particlenet/      # each shard's result is kept, so it can be run again as samples grow
+python reproduce/thesis.py particlenet/ [vincia] [herwig]    # Herwig's jets are from reproduce/herwig.py
+
+Each shard's result is kept, so it can be run again as the samples grow.
 """
 
 import sys
@@ -21,13 +22,8 @@ from coffea_irc.report.figures import STYLE
 from coffea_irc.samples.generate import cache_folder
 from coffea_irc.taggers.observables import OBSERVABLES
 
-SAMPLES = {
-    "fsr-down": "Less FSR",
-    "fsr-up": "More FSR",
-    "vincia": "Vincia",
-    "hadronisation": "Hadronisation",
-    "herwig": "Herwig",
-}
+SAMPLES = {"fsr-down": "Less FSR", "fsr-up": "More FSR", "hadronisation": "Hadronisation"}
+SAMPLES |= {name: name.capitalize() for name in sys.argv[2:]}
 ESTIMATES = {"fsr-down": "fsr_down", "fsr-up": "fsr_up"}
 EFFICIENCIES = (0.8, 0.5, 0.9)  # at the first, the best taggers still pass enough QCD jets
 TOP_SHARDS = 5  # of top-test; more would not improve on the varied samples
@@ -151,8 +147,15 @@ def draw(rows):
     looks = {"safe": ("o", "#14713d"), "unsafe": ("X", "#b3261e"), "inconclusive": ("s", "#8a5a00")}
     shown = [v for v in SAMPLES if v != "fsr-up"]
     with plt.style.context(STYLE):
-        figure, axes = plt.subplots(2, 2, figsize=(13, 11), layout="constrained", sharey=True)
-        for ax, variation in zip(axes.flat, shown, strict=True):
+        figure, axes = plt.subplots(
+            (len(shown) + 1) // 2,
+            2,
+            figsize=(13, 1.6 + 2.4 * len(shown)),
+            layout="constrained",
+            sharey=True,
+            squeeze=False,
+        )
+        for ax, variation in zip(axes.flat, shown, strict=False):
             for number, r in enumerate(rows, 1):
                 zeta, (marker, colour) = r.real(variation)["resilience"], looks[r.verdict]
                 is_limit = 3 * zeta["error"] > zeta["value"]

@@ -84,6 +84,7 @@ def test_cut_damaged_and_joined_files(tmp_path, events, kind):
     jets, last = len(irc.read(tmp_path / "whole")), text.rindex(b"\nE ") + 1
     particle = text.index(b"\nP ", last + 2000)
     broken = [text[:last], text[: last + 5000], text[:last] + text, gzip.compress(text)[:-500]]
+    broken.append(text[:particle] + text[particle:].replace(b"e+0", b"xx0", 1))
     for content in (*broken, text[:particle] + text[text.index(b"\n", particle + 1) :]):
         (tmp_path / "bad").write_bytes(content)
         with pytest.raises(irc.IRCError, match=r"cut short|damaged"):

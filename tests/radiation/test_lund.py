@@ -35,6 +35,13 @@ def test_every_splitting_is_fastjets():
         np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-4)
 
 
+def test_a_soft_splitting_belongs_to_the_emission_above_it():
+    """Two hard prongs, each a close pair, and a soft particle far from both."""
+    tree = lund.tree_of(as_jets(toys.polar([[300, 20, 100, 10, 0.5]], [[0, 0.01, 0.3, 0.32, -0.9]], 0.0)))
+    assert tree.parents.tolist() == [2, 2, 3, -1]
+    assert lund.origins(tree.splittings[:, lund.KT], tree.parents, 1.0).tolist() == [2, 2, 2, 3]
+
+
 def test_the_weights_give_the_shifts_of_generated_samples(tmp_path):
     """H to bb, at a radius between those of the fit."""
     passing = {}

@@ -86,6 +86,9 @@ def _parsed(text: bytes, count: int, done: int) -> list[Any]:
     # HepMC 2 does not say how many particles an event has, but each vertex does. A lost line would go unseen.
     if kind == "hepmc2" and text.count(b"\nP ") != sum(map(int, chain(*VERTEX.findall(text)))):
         raise IRCError(f"one of its events {done} to {done + count - 1} is damaged: its vertices lack particles")
+    # pyhepmc reads what is no number as 0.
+    if re.search(rb"\nP[^\n]", text.translate(None, b"0123456789+-.eE \t")):
+        raise IRCError(f"one of its events {done} to {done + count - 1} is damaged: a particle has text for a number")
     for event in events:
         event.set_units(pyhepmc.Units.GEV, pyhepmc.Units.MM)
     return events

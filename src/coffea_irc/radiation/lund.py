@@ -21,18 +21,30 @@ class Tree:
     """Jet ``i`` owns the rows ``offsets[i]:offsets[i + 1]`` of ``splittings``, whose ``COLUMNS`` are in GeV.
 
     The root comes last. Splittings on the jet's own line, the primary ones, have 0 as ``line_kt`` and ``line_angle``.
+    ``parents`` has the row of the splitting that each one's branch came from, and -1 for a root.
     """
 
     offsets: Array
     splittings: Array
+    parents: Array
 
 
 def tree_of(jets: Jets) -> Tree:
     """Particles count as massless, since files differ in the masses that they assume."""
     offsets = offsets_of(np.maximum(jets.counts - 1, 0))
-    splittings = np.zeros((offsets[-1], len(COLUMNS)))
-    _cluster(jets.offsets, np.ascontiguousarray(jets.p), offsets, splittings)
-    return Tree(offsets, splittings)
+    splittings, parents = np.zeros((offsets[-1], len(COLUMNS))), np.full(offsets[-1], -1)
+    _cluster(jets.offsets, np.ascontiguousarray(jets.p), offsets, splittings, parents)
+    return Tree(offsets, splittings, parents)
+
+
+@numba.njit(cache=True)
+def origins(kt: Array, parents: Array, least: float) -> Array:
+    """For each splitting, the row of the nearest one at or above it with at least this kt; its own if there is none."""
+    found = np.arange(len(kt))
+    for i in range(len(kt) - 1, -1, -1):
+        if kt[i] < least and parents[i] >= 0 and kt[found[parents[i]]] >= least:
+            found[i] = found[parents[i]]
+    return found
 
 
 @numba.njit(cache=True, inline="always")
@@ -58,7 +70,7 @@ def _nearest(y: Array, phi: Array, n: int, i: int) -> tuple[int, float]:
 
 
 @numba.njit(cache=True, error_model="numpy")
-def _cluster(offsets: Array, momenta: Array, rows: Array, out: Array) -> None:
+def _cluster(offsets: Array, momenta: Array, rows: Array, out: Array, parents: Array) -> None:
     """Each branch remembers its nearest neighbour, so a jet of n particles takes about n^2 steps."""
     most = np.diff(offsets).max() if len(offsets) > 1 else 0
     p, y, phi, mass = np.empty((most, 4)), np.empty(most), np.empty(most), np.empty(most)
@@ -90,6 +102,9 @@ def _cluster(offsets: Array, momenta: Array, rows: Array, out: Array) -> None:
             own[step, KT], own[step, Z] = min(pt_a, pt_b) * own[step, ANGLE], min(pt_a, pt_b) / (pt_a + pt_b)
             own[step, SOFTER_MASS], own[step, HARDER_MASS] = mass[softer], mass[harder]
             children[step, 0], children[step, 1] = made_by[softer], made_by[harder]
+            for child in children[step]:
+                if child >= 0:
+                    parents[rows[jet] + child] = rows[jet] + step
 
             # The sum takes the place of a, and the last branch that of b.
             n -= 1

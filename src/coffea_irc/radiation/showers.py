@@ -29,7 +29,8 @@ ROUNDING = 1e-5  # of a float32 jet at the edge of that range
 PARTONS = (1, 2, 3, 4, 5, 6, *GLUONS)
 LIMIT = 3.0  # on the logarithm of a weight, for jets unlike any in the fit
 BLOCK = 500
-ANGLE_EDGES, KT_EDGES = np.linspace(0, 5.25, 8), np.linspace(-2, 5, 8)  # of ln(1 / angle) and ln(kt / GeV)
+HADRONIC = 1.0  # GeV; below this kt a splitting is mostly the hadrons of the emission above it, and is drawn there
+ANGLE_EDGES, KT_EDGES = np.linspace(0, 5.25, 8), np.linspace(-1, 6, 8)  # of ln(1 / angle) and ln(kt / GeV)
 # Added to each column of the tree before its logarithm is taken, so that nothing hangs on the softest scales.
 FLOORS = np.array([0.02, 0.002, 1e-4, 0, 0.1, 0.1, 0.1, 0.02, 0.002])
 MODEL, ACCURACY = DATA / "showers.npz", DATA / "showers.json"
@@ -102,9 +103,10 @@ def _of_block(jets: Jets, with_parts: bool) -> tuple[Array, Array]:
     scale = exprel(logs[1]) * LIMIT / np.maximum(abs(free[1]), LIMIT)
     owner = np.repeat(np.arange(len(jets)), np.diff(tree.offsets))
     terms = np.einsum("ij,ij->i", described, worth[owner, 1]) * scale[owner]
+    places = tree.splittings[lund.origins(tree.splittings[:, lund.KT], tree.parents, HADRONIC)]
     with np.errstate(divide="ignore"):  # two particles may be exactly collinear
-        angle = np.digitize(-np.log(tree.splittings[:, lund.ANGLE]), ANGLE_EDGES[1:-1])
-        kt = np.digitize(np.log(tree.splittings[:, lund.KT]), KT_EDGES[1:-1])
+        angle = np.digitize(-np.log(places[:, lund.ANGLE]), ANGLE_EDGES[1:-1])
+        kt = np.digitize(np.log(places[:, lund.KT]), KT_EDGES[1:-1])
     shape = len(jets), len(ANGLE_EDGES) - 1, len(KT_EDGES) - 1
     parts = np.bincount(np.ravel_multi_index((owner, angle, kt), shape), terms, np.prod(shape))
     return np.exp(logs), parts.reshape(shape)

@@ -23,4 +23,6 @@ def show(accounts: dict[str, Account], page: object) -> None:
         grid.add_row(*row)
     console.print()
     console.print(grid)
+    if table.note:
+        console.print(table.note)
     console.print(f"Figures and tables: {page}", soft_wrap=True)

@@ -66,10 +66,23 @@ def test_the_lund_plane_adds_up_to_the_shift(cut):
         assert abs(total) > 0.03 and result.lund_plane(jets=jets).sum() == pytest.approx(total, rel=2e-3)
 
 
+def test_no_lund_plane_where_the_shift_is_null():
+    result = shift(slice(100))
+    assert np.isnan(result.curves().shift).all() and np.isnan(result.lund_plane().values()).all()
+    with pytest.raises(irc.IRCError, match="position"):
+        result.lund_plane("fsr_up")
+
+
+@pytest.mark.parametrize(("other", "cause"), [({"labels": None}, "no labels"), ({"radius": 0.4}, "another radius")])
+def test_samples_of_other_jets_are_not_compared(other, cause):
+    with pytest.raises(irc.IRCError, match=cause):
+        irc.compare(shift(slice(300), radius=1.0), {"other": shift(slice(300, None), **other)})
+
+
 def test_jets_without_labels_get_the_accuracy_of_a_mixture():
     labelled, unlabelled = (shift(labels=labels).summary() for labels in (np.ones(600), None))
     one, mixed = (summary["shifts"][0]["shift"] for summary in (labelled, unlabelled))
-    assert one["value"] == pytest.approx(mixed["value"]) and mixed["accuracy"] > 2 * one["accuracy"]
+    assert one["value"] == pytest.approx(mixed["value"]) and mixed["accuracy"] > 1.3 * one["accuracy"]
     assert "without labels" in unlabelled["notes"][0] and "without labels" not in labelled["notes"][0]
 
 

@@ -73,6 +73,10 @@ def _check(nominal: ShiftResult, others: Mapping[str, ShiftResult], reweight: st
             raise IRCError(f"the sample {name!r} has another tagger than the nominal one: they differ in {cause}")
         if changed := [key for key in ("cuts", "by", "bins") if result.settings[key] != nominal.settings[key]]:
             raise IRCError(f"the sample {name!r} differs from the nominal one in {', '.join(changed)}; run both alike")
+        if len({r.settings["radius"] for r in (nominal, result)} - {None}) > 1:
+            raise IRCError(f"the sample {name!r} has another radius than the nominal one; give both radius= if not")
+        if len(nominal.classes()) > 1 and len(result.classes()) == 1:
+            raise IRCError(f"the sample {name!r} has no labels, and the nominal one has; give it labels=")
     if taken := set(others) & {NOMINAL, TOTAL, *nominal.settings["weights"], *nominal.emissions}:
         raise IRCError(f"{taken.pop()!r} names another variation already; rename the sample")
     if reweight and (

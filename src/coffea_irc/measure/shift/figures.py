@@ -164,10 +164,14 @@ def shower_plane(result: ShiftResult, *, working_point: int = 0, jets: str | Non
     plane = result.lund_plane(working_point, _class(result, jets))
     values, (angle, kt) = 100 * plane.values(), plane.axes
     if not (reach := abs(np.nan_to_num(values)).max()):
-        return say(ax, "No jet's tag depends on the shower weights")
+        return say(ax, "The shower weights give no shift here")
     mesh = ax.pcolormesh(angle.edges, kt.edges, values.T, cmap="RdBu_r", vmin=-reach, vmax=reach)
     ax.figure.colorbar(mesh, ax=ax, pad=0.02).set_label("Part of the shift [points]", fontsize="small")
     ax.set(xlabel=angle.label, ylabel=kt.label)
+    for edges, set_ticks in ((angle.edges, ax.set_xticks), (kt.edges, ax.set_yticks)):
+        inner = (f"{edge:g}".replace("-", "\N{MINUS SIGN}") for edge in edges[1:-1])
+        set_ticks(edges, [r"$-\infty$", *inner, r"$\infty$"])
+    ax.minorticks_off()
     ax.legend(handles=[], loc="upper right", title=about.replace(" at ", "\nat ", 1), **LEGEND)
     return ax
 

@@ -139,11 +139,18 @@ class ShiftResult(Result):
         return tag_histograms(slots, names, self.hists["jets"].axes, self._sums[rows])["tags"]
 
     def lund_plane(self, working_point: int = 0, jets: str = "all") -> hist.Hist:
-        """Each cell's part of the shift under ``fsr_up``, from at most 10,000 random jets of all classes."""
+        """Each cell's part of the shift under ``fsr_up``, from at most 10,000 random jets of all classes.
+
+        The outer cells also hold what lies beyond them. All are NaN where that shift is null. ``working_point`` is a
+        position in the result's list.
+        """
         if not self.estimates:
             raise IRCError(f"no jet of this result has shower weights. Cutflow: {self.cutflow}")
-        point = self.working_points()[working_point]
-        return showers.lund_plane(self.tables[showers.TABLE], self._labels(jets), point, self.sign < 0)
+        points = self.working_points()
+        if working_point not in range(-len(points), len(points)):
+            raise IRCError(f"working_point is a position in the result's list, and there is no {working_point!r}")
+        plane = showers.lund_plane(self.tables[showers.TABLE], self._labels(jets), points[working_point], self.sign < 0)
+        return plane * np.nan if np.isnan(self.curves(None, jets).shift[0, -1, working_point, 0]) else plane
 
     def _labels(self, jets: str) -> Array:
         if jets not in self.classes():

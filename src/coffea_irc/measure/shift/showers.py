@@ -100,5 +100,5 @@ def notes(cutflow: Mapping[str, int], names: Collection[str], *, may_be_mixed: b
     ]
     return said + [
         f"{outside:,} jets have no shower weights, which {needs}. A bin has no estimate if they are over "
-        f"{1 - LEAST_COVERED:.0%} of it."
+        f"{1 - LEAST_COVERED:.0%} of its weight."
     ] * bool(outside)

@@ -106,7 +106,7 @@ def _dependence(summary: Summary) -> Table:
     note = "Relative changes at the nominal thresholds; the total is in quadrature. "
     note += ", ".join(f"{name} has {count:,} jets" for name, count in summary["samples"].items())
     note += f", reweighted to the nominal spectrum in {by}." if (by := summary["settings"]["reweight"]) else "."
-    header = ["Working point", "Sample", *map(str.capitalize, keys), *["Resilience"] * has_resilience]
+    header = ["Working point", "Sample", *(f"Change of {key}" for key in keys), *["Resilience"] * has_resilience]
     return Table("The other samples", header, rows, note)
 
 
@@ -123,5 +123,6 @@ def _binned(summary: Summary, by: str, classes: list[str]) -> Table:
             rows.append(
                 [point_in_words(entry), entry["jets"], bin_in_words(entry["bin"][by]), f"{entry['count']:,}", *numbers]
             )
+    note = "A dash in a bin that has jets means that their weights cancel, or that too few have shower weights."
     header = ["Working point", "Jets", by, "Count", "Efficiency", *variations]
-    return Table(f"By {by}", header, rows, "A dash in a bin that has jets means that their weights cancel.")
+    return Table(f"By {by}", header, rows, note)
