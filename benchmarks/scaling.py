@@ -70,6 +70,7 @@ def functions(partons, particles):
         "`assert_safe`, `mass`": lambda _, __, jets: irc.assert_safe(jets, "mass"),
         "`shift`, `mass`": lambda _, __, jets: irc.shift(jets, "mass", bins={"pt": [800, 850, 900]}).summary(),
         "`scores`, `mass`": lambda _, __, jets: irc.scores(jets, "mass"),
+        "`shower_weights`": lambda _, __, jets: irc.shower_weights(jets),
         "`ShiftProcessor`, `mass`": lambda n, _, __: under_runner(irc.ShiftProcessor, f"particles-{n}.parquet"),
         "`StudyProcessor`, `mass`": lambda n, _, __: under_runner(irc.StudyProcessor, f"partons-{n}.parquet"),
         "`ProbeProcessor`, `mass`": lambda n, _, __: under_runner(irc.ProbeProcessor, f"particles-{n}.parquet"),

@@ -83,6 +83,6 @@ def test_jets_outside_the_fit_have_no_weights():
 def test_the_parts_add_up_to_the_weight_even_at_its_limit(monkeypatch):
     monkeypatch.setattr(showers, "LIMIT", 0.3)
     twins = ak.concatenate([JETS[:20], JETS[:20, :3]], axis=1)  # some particles are exactly collinear
-    found = showers.estimate(as_jets(ak.concatenate([JETS, twins])), with_parts=True)
+    found = showers.estimate(as_jets(ak.concatenate([JETS, twins])), np.arange(320), with_parts=True)
     assert found.weights[1].max() == pytest.approx(np.exp(0.3))
     np.testing.assert_allclose(found.parts.sum(axis=(1, 2)), found.weights[1] - 1, atol=1e-4)

@@ -9,11 +9,13 @@ import numba
 import numpy as np
 
 from coffea_irc.core.jets import Array, Jets, offsets_of
+from coffea_irc.core.particles import MAX_CONSTITUENTS
 
 # Of each splitting. Its line is the branch that leads to it, back to where that was the softer one, or to the root.
 COLUMNS = ("kt", "angle", "z", "pt", "mass", "softer_mass", "harder_mass", "line_kt", "line_angle")
 KT, ANGLE, Z, PT, MASS, SOFTER_MASS, HARDER_MASS, LINE_KT, LINE_ANGLE = range(len(COLUMNS))
 GONE = 1e30
+POSITION = (1 << MAX_CONSTITUENTS.bit_length()) - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +61,26 @@ def _mass(p: Array, i: int) -> float:
     return math.sqrt(max(p[i, 3] ** 2 - p[i, 0] ** 2 - p[i, 1] ** 2 - p[i, 2] ** 2, 0.0))
 
 
+@numba.njit(cache=True)
+def _least(bits: Array, n: int) -> int:
+    """The position of the least of n floats that are not negative, given as integers, which sort alike.
+
+    Their last bits make way for the position, since a plain minimum vectorises and an argmin does not.
+    """
+    least = np.iinfo(np.int64).max
+    for i in range(n):
+        least = min(least, bits[i] & ~POSITION | i)
+    return least & POSITION
+
+
 @numba.njit(cache=True, inline="always")
-def _nearest(y: Array, phi: Array, n: int, i: int) -> tuple[int, float]:
-    best, least = i, GONE
+def _nearest(y: Array, phi: Array, n: int, i: int, scratch: Array, bits: Array) -> tuple[int, float]:
+    own_y, own_phi = y[i], phi[i]
     for j in range(n):
-        distance = (y[i] - y[j]) ** 2 + (phi[i] - phi[j]) ** 2
-        if distance < least and j != i:
-            best, least = j, distance
-    return best, least
+        scratch[j] = (own_y - y[j]) ** 2 + (own_phi - phi[j]) ** 2
+    scratch[i] = GONE
+    best = _least(bits, n)
+    return best, scratch[best]
 
 
 @numba.njit(cache=True, error_model="numpy")
@@ -75,7 +89,8 @@ def _cluster(offsets: Array, momenta: Array, rows: Array, out: Array, parents: A
     most = np.diff(offsets).max() if len(offsets) > 1 else 0
     p, y, phi, mass = np.empty((most, 4)), np.empty(most), np.empty(most), np.empty(most)
     near, distance, made_by = np.empty(most, np.int64), np.empty(most), np.empty(most, np.int64)
-    children = np.empty((most, 2), np.int64)
+    children, scratch = np.empty((most, 2), np.int64), np.empty(most)
+    distance_bits, scratch_bits = distance.view(np.int64), scratch.view(np.int64)
     for jet in range(len(offsets) - 1):
         start, n = offsets[jet], offsets[jet + 1] - offsets[jet]
         if n < 2:
@@ -88,13 +103,10 @@ def _cluster(offsets: Array, momenta: Array, rows: Array, out: Array, parents: A
             y[i], phi[i] = _place(p, i, cos, sin)
             mass[i], made_by[i] = 0.0, -1
         for i in range(n):
-            near[i], distance[i] = _nearest(y, phi, n, i)
+            near[i], distance[i] = _nearest(y, phi, n, i, scratch, scratch_bits)
         own = out[rows[jet] : rows[jet + 1]]
         for step in range(len(own)):
-            first = 0
-            for i in range(1, n):
-                if distance[i] < distance[first]:
-                    first = i
+            first = _least(distance_bits, n)
             a, b = min(first, near[first]), max(first, near[first])
             pt_a, pt_b = math.sqrt(p[a, 0] ** 2 + p[a, 1] ** 2), math.sqrt(p[b, 0] ** 2 + p[b, 1] ** 2)
             softer, harder = (a, b) if pt_a < pt_b else (b, a)
@@ -102,7 +114,7 @@ def _cluster(offsets: Array, momenta: Array, rows: Array, out: Array, parents: A
             own[step, KT], own[step, Z] = min(pt_a, pt_b) * own[step, ANGLE], min(pt_a, pt_b) / (pt_a + pt_b)
             own[step, SOFTER_MASS], own[step, HARDER_MASS] = mass[softer], mass[harder]
             children[step, 0], children[step, 1] = made_by[softer], made_by[harder]
-            for child in children[step]:
+            for child in (made_by[softer], made_by[harder]):
                 if child >= 0:
                     parents[rows[jet] + child] = rows[jet] + step
 
@@ -119,7 +131,7 @@ def _cluster(offsets: Array, momenta: Array, rows: Array, out: Array, parents: A
             # A branch that the sum has come nearer to need not be told: the sum's own entry has that pair.
             for i in range(n):
                 if i == a or near[i] == a or near[i] == b:
-                    near[i], distance[i] = _nearest(y, phi, n, i)
+                    near[i], distance[i] = _nearest(y, phi, n, i, scratch, scratch_bits)
                 elif near[i] == n:
                     near[i] = b
         _pass_lines_down(own, children)

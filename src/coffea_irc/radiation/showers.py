@@ -28,7 +28,7 @@ PT, RADIUS = (200.0, 2000.0), (0.4, 1.0)  # as fitted
 ROUNDING = 1e-5  # of a float32 jet at the edge of that range
 PARTONS = (1, 2, 3, 4, 5, 6, *GLUONS)
 LIMIT = 3.0  # on the logarithm of a weight, for jets unlike any in the fit
-BLOCK = 500
+BLOCK = 100
 HADRONIC = 1.0  # GeV; below this kt a splitting is mostly the hadrons of the emission above it, and is drawn there
 ANGLE_EDGES, KT_EDGES = np.linspace(0, 5.25, 8), np.linspace(-1, 6, 8)  # of ln(1 / angle) and ln(kt / GeV)
 # Added to each column of the tree before its logarithm is taken, so that nothing hangs on the softest scales.
@@ -78,9 +78,10 @@ class Estimate:
     parts: Array
 
 
-def estimate(jets: Jets, *, with_parts: bool = False) -> Estimate:
-    """For covered jets."""
-    found = [_of_block(block, with_parts) for block in jets.blocks(BLOCK)]
+def estimate(jets: Jets, rows: Array, *, with_parts: bool = False) -> Estimate:
+    """For the jets in these rows, which must be covered, and at least one."""
+    bare = Jets(jets.offsets, jets.p)
+    found = [_of_block(bare.take(rows[i : i + BLOCK]), with_parts) for i in range(0, len(rows), BLOCK)]
     weights, parts = zip(*found, strict=True)
     return Estimate(np.concatenate(weights, axis=1), np.concatenate(parts))
 

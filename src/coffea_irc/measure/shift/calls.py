@@ -117,7 +117,7 @@ def _shower_weights(radius: float | None, arrays: Mapping[str, Any]) -> ak.Array
     sample = as_sample(arrays[""], weights=1.0, columns=showers.COLUMNS)
     found, covered = np.full((2, len(sample)), np.nan), np.flatnonzero(showers.is_covered(sample.jets, radius))
     if len(covered):
-        found[:, covered] = showers.estimate(sample.jets.take(covered)).weights
+        found[:, covered] = showers.estimate(sample.jets, covered).weights
     return sample.like_input(ak.zip(dict(zip(showers.NAMES, found, strict=True))))
 
 

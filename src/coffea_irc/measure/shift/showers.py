@@ -42,8 +42,8 @@ def of_block(
     factors = np.zeros((3, len(block)))
     if not len(rows):
         return list(factors), {}
+    found = showers.estimate(block.jets, rows, with_parts=True)
     jets = block.jets if len(rows) == len(block) else block.jets.take(rows)
-    found = showers.estimate(jets, with_parts=True)
     factors[0, rows], factors[1:, rows] = 1, found.weights
     table = {"key": identities(jets), "weight": block.weights[rows], "label": label[rows], "scores": scores[rows]}
     table |= {CUT + name: cut[rows] for name, cut in cuts.items() if np.ndim(cut)}
