@@ -71,6 +71,7 @@ class Efficiency(processor.ProcessorABC):
             bins={"pt": PT_BINS},
             working_points=WORKING_POINTS,
             emissions=self.emissions,
+            showers=not is_data,
         )
         mass = hist.Hist.new.Reg(30, 0, 300, name="mass").Double().fill(ak.flatten(fat.mass))
         return {events.metadata["dataset"]: {"irc": result, "mass": mass}}

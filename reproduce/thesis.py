@@ -125,6 +125,13 @@ def tables(rows):
     publish("thesis.md", "predicted", ["Tagger", *header], cells)
 
 
+def partial_correlation(a, b, fixed):
+    """Of the ranks, less what is linear in those of ``fixed``; and its p-value."""
+    a, b, fixed = map(stats.rankdata, (a, b, fixed))
+    r, free = np.corrcoef([x - np.polyval(np.polyfit(fixed, x, 1), fixed) for x in (a, b)])[0, 1], len(a) - 3
+    return r, 2 * stats.t.sf(abs(r) * np.sqrt(free / (1 - r**2)), free)
+
+
 def predictors(rows):
     """Rank correlations with 1 / resilience."""
     known = {
@@ -137,9 +144,12 @@ def predictors(rows):
     }
     sizes = [[1 / r.real(v)["resilience"]["value"] for r in rows] for v in SAMPLES]
     cells = [
-        [name, *("{:+.2f} ({:.2f})".format(*stats.spearmanr(values, size)) for size in sizes)]
+        [name, *("{:+.2f} ({:.3f})".format(*stats.spearmanr(values, size)) for size in sizes)]
         for name, values in known.items()
     ]
+    for name in ("being unsafe", "the rank shift", "the shower weights"):
+        found = (partial_correlation(known[name], size, known["the rejection"]) for size in sizes)
+        cells.append([f"{name}, at equal rejection", *("{:+.2f} ({:.3f})".format(*pair) for pair in found)])
     publish("thesis.md", "predictors", ["Predictor", *SAMPLES.values()], cells)
 
 
@@ -150,7 +160,7 @@ def draw(rows):
         figure, axes = plt.subplots(
             (len(shown) + 1) // 2,
             2,
-            figsize=(13, 1.6 + 2.4 * len(shown)),
+            figsize=(13, 1.6 + 2.9 * len(shown)),
             layout="constrained",
             sharey=True,
             squeeze=False,
@@ -163,7 +173,9 @@ def draw(rows):
                 style = {"marker": marker, "color": colour, "ms": 8, "ls": "none", "elinewidth": 1, "capsize": 0}
                 ax.errorbar(x, y, xerr=0.15 * x if is_limit else zeta["error"], xlolims=is_limit, **style)
                 ax.annotate(str(number), (x, y), (3, 6), textcoords="offset points", fontsize=11)
-            ax.set(xscale="log", yscale="log", xlabel=r"Resilience $\zeta$")
+            ax.set(xscale="log", ylim=(0, 21), xlabel=r"Resilience $\zeta$")
+            ax.set_xticks(ticks := [3, 5, 10, 20, 50], map(str, ticks))
+            ax.tick_params(which="minor", labelbottom=False)
             ax.set_title(SAMPLES[variation], loc="left", fontsize=15)
         for ax in axes[:, 0]:
             ax.set_ylabel("Rejection at 80% efficiency")

@@ -83,7 +83,8 @@ def test_a_processors_output_as_it_is(tmp_path, particles, no_figures):
 
 def test_the_shifts_figures_draw_its_numbers(particles):
     weights = {"nominal": 1.0, "$up": np.linspace(1, 2, 400)}
-    result = irc.shift(particles[:400], "girth", weights=weights, bins={"mass": [0, 100, 170, np.inf]}, emissions={})
+    bins = {"mass": [0, 100, 170, np.inf]}
+    result = irc.shift(particles[:400], "girth", weights=weights, bins=bins, emissions={}, showers=False)
     entries = [entry for entry in result.summary()["shifts"] if entry["jets"] == "signal"]
     efficiency, shift = (np.array([entry[key]["value"] for entry in entries], float) for key in ("efficiency", "shift"))
     left, right = Figure().subplots(1, 2)

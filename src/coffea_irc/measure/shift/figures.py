@@ -240,12 +240,17 @@ def _ranking_size(subject: Results) -> Size:
 
 SHEETS = {
     "efficiency": Sheet(
-        "The nominal efficiency in each bin, and below it each variation over the nominal.",
+        "The nominal efficiency in each bin, and below it each variation over the nominal. Errors are statistical.",
         partial(_panels, efficiency, True),
         _efficiency_size,
         2,
     ),
-    "ranking": Sheet("The variations, by the size of their shift.", partial(_panels, ranking, False), _ranking_size, 2),
+    "ranking": Sheet(
+        "The variations, by the size of their shift. Errors are statistical.",
+        partial(_panels, ranking, False),
+        _ranking_size,
+        2,
+    ),
     "shower-plane": Sheet(
         "Each cell's part of the shift under more final-state radiation, over the whole declustering tree.",
         partial(_panels, shower_plane, False),
