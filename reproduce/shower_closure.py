@@ -25,7 +25,7 @@ from coffea_irc.measure.drawing import PALETTE
 from coffea_irc.measure.shift.figures import SHEETS
 from coffea_irc.radiation import showers
 from coffea_irc.report import figures
-from coffea_irc.samples.generate import cache_folder
+from coffea_irc.samples.generate import cache_folder, manifest
 from coffea_irc.samples.splits import cached
 from coffea_irc.stats.dependence import density_at
 
@@ -49,7 +49,8 @@ FIELDS = ("level", "sample", "tagger", "target", "efficiency", "predicted", "tru
 
 
 def jets_of(name, level, radius):
-    particles = ak.concatenate([particles_of(shard, level) for shard in sorted(cached(name)[0].glob("*.parquet"))])
+    (folder,) = cached(name, part="samples" if name in manifest() else "showers")
+    particles = ak.concatenate([particles_of(shard, level) for shard in sorted(folder.glob("*.parquet"))])
     jets = particles if level == "particle" else leading_jets(particles, radius)
     return jets[showers.is_covered(as_jets(jets, ()), radius)]
 

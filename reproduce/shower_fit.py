@@ -32,7 +32,7 @@ from coffea_irc.taggers import observables
 
 VARIATIONS = ("fsr-down", "nominal", "fsr-up")
 RADII = (0.4, 0.6, 0.8, 1.0)
-PT_EDGES, LEFT_OUT = (190, 300, 480, 850, 1400, 2200), (780, 920)  # the paper's window is kept for the test
+PT_EDGES, LEFT_OUT = (190, 300, 480, 850, 1400, 2200), (780, 920)  # the paper's window is left out
 # A step takes one group of each. The mixture counts most, since it gives the mistag rates.
 STEP = ("top", "top", "w", "z", "z110", "z160", "quark", "gluon", "qcd", "qcd", "qcd")
 CUTS = np.array([0.03, 0.15, 0.5, 0.85, 0.97], np.float32)
@@ -105,7 +105,9 @@ class Jets:
 def read():
     found = defaultdict(lambda: [[], [], []])
     for name, spec in manifest("showers").items():
-        for number, shard in enumerate(sorted(cached(name)[0].glob("*.parquet")) if name.startswith("fit-") else ()):
+        if not name.startswith("fit-"):
+            continue
+        for number, shard in enumerate(sorted(cached(name, part="showers")[0].glob("*.parquet"))):
             for group, piece in pieces(shard, spec, number):
                 found[name.split("-")[1], *group][VARIATIONS.index(spec.variation)].append(piece)
     return {key: [Jets(*map(np.concatenate, zip(*v, strict=True))) for v in found.pop(key)] for key in list(found)}

@@ -89,10 +89,9 @@ class Row:
         return {"value": 1 / mistag["value"], "error": mistag["error"] / mistag["value"] ** 2}
 
     def predicted(self, variation, jets, target=EFFICIENCIES[0]):
-        """As a relative change, with the statistical error and the method's together."""
+        """As a relative change."""
         e = self.entry("shifts", target, variation=ESTIMATES[variation], jets=jets)
-        shift, efficiency = e["shift"], e["efficiency"]["value"]
-        return {"value": shift["value"] / efficiency, "error": np.hypot(shift["error"], shift["accuracy"]) / efficiency}
+        return e["shift"]["value"] / e["efficiency"]["value"]
 
 
 def change(entry):
@@ -115,7 +114,7 @@ def tables(rows):
     cells = [
         [r.name]
         + [
-            f"{100 * r.predicted(v, jets)['value']:+.1f} ({100 * r.real(v)[key]['value']:+.1f})"
+            f"{100 * r.predicted(v, jets):+.1f} ({100 * r.real(v)[key]['value']:+.1f})"
             for key, jets in (("efficiency", "signal"), ("mistag", "background"))
             for v in ESTIMATES
         ]
@@ -139,7 +138,7 @@ def predictors(rows):
         "the rank shift": [r.rank_shift for r in rows],
         "the rejection": [r.rejection()["value"] for r in rows],
         "the shower weights": [
-            np.hypot(*(r.predicted("fsr-down", jets)["value"] for jets in ("signal", "background"))) for r in rows
+            np.hypot(*(r.predicted("fsr-down", jets) for jets in ("signal", "background"))) for r in rows
         ],
     }
     sizes = [[1 / r.real(v)["resilience"]["value"] for r in rows] for v in SAMPLES]

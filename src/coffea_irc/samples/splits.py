@@ -14,12 +14,12 @@ from coffea_irc.formats.reader import read
 from coffea_irc.samples.generate import cache_folder, is_complete, manifest
 
 
-def cached(*names: str) -> list[Path]:
+def cached(*names: str, part: str = "samples") -> list[Path]:
     """The folders of these samples of the manifest, which must be complete."""
-    for part, command in (("samples", "all"), ("showers", "showers")):
-        known = manifest(part)
-        if missing := [n for n in names if n in known and not is_complete(cache_folder() / n, known[n])]:
-            raise IRCError(f"name the files to use, or run: coffea-irc generate {command} --only {' '.join(missing)}")
+    known = manifest(part)
+    if missing := [name for name in names if not is_complete(cache_folder() / name, known[name])]:
+        command = "all" if part == "samples" else part
+        raise IRCError(f"name the files to use, or run: coffea-irc generate {command} --only {' '.join(missing)}")
     return [cache_folder() / name for name in names]
 
 

@@ -74,7 +74,7 @@ def _check(nominal: ShiftResult, others: Mapping[str, ShiftResult], reweight: st
         if changed := [key for key in ("cuts", "by", "bins") if result.settings[key] != nominal.settings[key]]:
             raise IRCError(f"the sample {name!r} differs from the nominal one in {', '.join(changed)}; run both alike")
         if len({r.settings["radius"] for r in (nominal, result)} - {None}) > 1:
-            raise IRCError(f"the sample {name!r} has another radius than the nominal one; give both radius= if not")
+            raise IRCError(f"the sample {name!r} has another radius than the nominal one; give both the same radius=")
         if len(nominal.classes()) > 1 and len(result.classes()) == 1:
             raise IRCError(f"the sample {name!r} has no labels, and the nominal one has; give it labels=")
     if taken := set(others) & {NOMINAL, TOTAL, *nominal.settings["weights"], *nominal.emissions}:

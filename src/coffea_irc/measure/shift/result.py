@@ -226,25 +226,31 @@ class ShiftResult(Result):
     def _entries(self) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
         """For each working point, class and bin: the efficiency, and each variation's own numbers."""
         for jets in self.classes() if self.cutflow["selected"] else ():
+            accuracies = self._accuracies(jets)
             for by in (None, *self.settings["by"]):
                 curves = self.curves(by, jets)
                 for i, point in enumerate(self.working_points()):
                     for j, edges in enumerate(curves.bins):
                         head = point | {"jets": jets, "bin": {by: edges} if by else {}, "count": curves.counts[j]}
                         head["efficiency"] = _measured(curves.efficiency[:, i, j])
-                        yield head, list(self._varied(curves, i, j, jets))
+                        yield head, list(self._varied(curves, i, j, accuracies))
 
-    def _varied(self, curves: Curves, point: int, place: int, jets: str) -> Iterator[dict[str, Any]]:
-        estimates, emissions = self.estimates, self.emissions
+    def _varied(self, curves: Curves, point: int, place: int, accuracies: dict[str, Any]) -> Iterator[dict[str, Any]]:
         for k, name in enumerate(self.variations):
             entry: dict[str, Any] = {"variation": name, "shift": _measured(curves.shift[:, k, point, place])}
-            if name in emissions:
+            if name in self.settings["emissions"]:
                 entry["flips"] = _measured(curves.flips[:, k, point, place])
-            if name in estimates:
-                terms = self.settings["showers"]["accuracy"]["mixed" if self._may_be_mixed(jets) else "one class"]
+            if name in accuracies:
                 known = curves.efficiency[0, point, place], entry["shift"]["value"]
-                entry["shift"]["accuracy"] = dependence.accuracy(*known, **terms)
+                entry["shift"]["accuracy"] = dependence.accuracy(*known, **accuracies[name])
             yield entry
+
+    def _accuracies(self, jets: str) -> dict[str, Any]:
+        """The terms of each estimate's accuracy."""
+        if not self.estimates:
+            return {}
+        kind = "mixed" if self._may_be_mixed(jets) else "one class"
+        return dict.fromkeys(self.estimates, self.settings["showers"]["accuracy"][kind])
 
     def _may_be_mixed(self, jets: str) -> bool:
         """Whether any of these jets is neither signal nor background."""
