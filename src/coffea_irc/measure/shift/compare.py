@@ -13,7 +13,8 @@ from coffea_irc.core.jets import Array
 from coffea_irc.measure.histograms import Hists
 from coffea_irc.measure.shift import binning, showers, targets
 from coffea_irc.measure.shift.arguments import NOMINAL
-from coffea_irc.measure.shift.result import TOTAL, ShiftResult, tag_histograms
+from coffea_irc.measure.shift.result import ShiftResult, tag_histograms
+from coffea_irc.measure.shift.samples import TOTAL
 from coffea_irc.stats.tags import WEIGHT
 from coffea_irc.taggers import identity
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from matplotlib.transforms import offset_copy
 
-from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array
 from coffea_irc.measure.drawing import (
     LEGEND,
@@ -186,11 +185,7 @@ def _class(result: ShiftResult, jets: str | None) -> str:
 
 
 def _about(named: list[Any], position: int, jets: str | None) -> str:
-    if not isinstance(position, int) or not all(
-        -len(p := one.result.working_points()) <= position < len(p) for one in named
-    ):
-        raise IRCError(f"working_point is a position in the result's list of them, and there is no {position!r}")
-    points = [one.result.working_points()[position] for one in named]
+    points = [one.result.working_point(position) for one in named]
     words = {point_in_words(point) for point in points}
     names = words if len(words) == 1 else {point["working_point"] for point in points}
     classes = {_class(one.result, jets) for one in named}

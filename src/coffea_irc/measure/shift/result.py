@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import hist
@@ -17,14 +15,13 @@ from coffea_irc.core.jets import Array
 from coffea_irc.measure import labels
 from coffea_irc.measure.histograms import Hists, flag_axis, names_axis, with_sums
 from coffea_irc.measure.result import Result
-from coffea_irc.measure.shift import binning, showers, targets
+from coffea_irc.measure.shift import binning, samples, showers, targets
 from coffea_irc.measure.shift.arguments import NOMINAL
+from coffea_irc.measure.shift.curves import Curves, measured
 from coffea_irc.measure.twice import Table
 from coffea_irc.stats import dependence, tags
 from coffea_irc.stats.shares import cancels
 from coffea_irc.stats.tags import PRODUCT, SQUARE, WEIGHT
-
-TOTAL = "total"  # of several samples' changes
 
 
 def tag_histograms(variations: Sequence[str], points: Iterable[str], of_jets: Sequence[Any], sums: Array) -> Hists:
@@ -39,25 +36,6 @@ def tag_histograms(variations: Sequence[str], points: Iterable[str], of_jets: Se
     hists = {"tags": with_sums(axes, sums), "products": hist.Hist(*axes)}
     hists["products"].view(flow=True)[...] = sums[..., PRODUCT].reshape(hists["tags"].axes.extent)
     return hists
-
-
-@dataclass(frozen=True, slots=True)
-class Curves:
-    """The numbers of one class of jets along one axis, or in the one bin of all its jets. Each is a value and an error.
-
-    Attributes:
-        bins: Each one's edges or category.
-        efficiency: ``(2, working points, bins)``.
-        shift: ``(2, variations, working points, bins)``, without the nominal one; and so are ``flips``,
-            and ``reweighted`` for the efficiency under each of the other weights.
-    """
-
-    bins: list[Any]
-    counts: Array
-    efficiency: Array
-    shift: Array
-    flips: Array
-    reweighted: Array
 
 
 class ShiftResult(Result):
@@ -119,6 +97,13 @@ class ShiftResult(Result):
         found = zip(names, cuts, wanted or [None] * len(names), strict=True)
         return [{"working_point": name, "threshold": cut, "target": target} for name, cut, target in found]
 
+    def working_point(self, position: int) -> dict[str, Any]:
+        """One of them."""
+        points = self.working_points()
+        if not (isinstance(position, int | np.integer) and -len(points) <= position < len(points)):
+            raise IRCError(f"working_point is a position in the result's list of them, and there is no {position!r}")
+        return points[position]
+
     @property
     def sign(self) -> int:
         """Times which the scores rise towards the signal."""
@@ -146,10 +131,8 @@ class ShiftResult(Result):
         """
         if not self.estimates:
             raise IRCError(f"no jet of this result has shower weights. Cutflow: {self.cutflow}")
-        points = self.working_points()
-        if working_point not in range(-len(points), len(points)):
-            raise IRCError(f"working_point is a position in the result's list, and there is no {working_point!r}")
-        plane = showers.lund_plane(self.tables[showers.TABLE], self._labels(jets), points[working_point], self.sign < 0)
+        point = self.working_point(working_point)
+        plane = showers.lund_plane(self.tables[showers.TABLE], self._labels(jets), point, self.sign < 0)
         return plane * np.nan if np.isnan(self.curves(None, jets).shift[0, -1, working_point, 0]) else plane
 
     def _labels(self, jets: str) -> Array:
@@ -232,14 +215,14 @@ class ShiftResult(Result):
                 for i, point in enumerate(self.working_points()):
                     for j, edges in enumerate(curves.bins):
                         head = point | {"jets": jets, "bin": {by: edges} if by else {}, "count": curves.counts[j]}
-                        head["efficiency"] = _measured(curves.efficiency[:, i, j])
+                        head["efficiency"] = measured(curves.efficiency[:, i, j])
                         yield head, list(self._varied(curves, i, j, accuracies))
 
     def _varied(self, curves: Curves, point: int, place: int, accuracies: dict[str, Any]) -> Iterator[dict[str, Any]]:
         for k, name in enumerate(self.variations):
-            entry: dict[str, Any] = {"variation": name, "shift": _measured(curves.shift[:, k, point, place])}
+            entry: dict[str, Any] = {"variation": name, "shift": measured(curves.shift[:, k, point, place])}
             if name in self.settings["emissions"]:
-                entry["flips"] = _measured(curves.flips[:, k, point, place])
+                entry["flips"] = measured(curves.flips[:, k, point, place])
             if name in accuracies:
                 known = curves.efficiency[0, point, place], entry["shift"]["value"]
                 entry["shift"]["accuracy"] = dependence.accuracy(*known, **accuracies[name])
@@ -260,34 +243,14 @@ class ShiftResult(Result):
         return bool(counted) and labels.NEITHER not in self.classes().values()
 
     def _dependence(self, by: str | None) -> Iterator[dict[str, Any]]:
-        """Along one axis, for the other samples of :func:`compare`."""
-        samples, classes = self.settings["samples"], self.classes()
-        curves = {jets: self.curves(by, jets) for jets in classes if jets != "all" or len(classes) == 1}
-        pairs = {jets: (c.efficiency, c.reweighted[:, -len(samples) :]) for jets, c in curves.items()}
-        wanted = {
-            "efficiency": ("signal" if len(classes) > 1 else "all", 1),
-            "mistag": ("background", 1),
-            "rejection": ("background", -1),
-        }
-        changes = {
-            key: dependence.relative_change(*pairs[jets], power)
-            for key, (jets, power) in wanted.items()
-            if jets in pairs
-        }
-        zeta = dependence.resilience(pairs["signal"], pairs["background"]) if len(pairs) == 2 else None
-        points, bins = self.working_points(), next(iter(curves.values())).bins
-        for (i, point), (j, edges), (k, name) in product(*map(enumerate, (points, bins, [*samples, TOTAL]))):
-            entry = {"variation": name} | point | {"bin": {by: edges} if by else {}}
-            entry |= {key: _measured(change[:, k, i, j]) for key, change in changes.items()}
-            if zeta is not None and name != TOTAL:
-                entry["resilience"] = _measured(zeta[:2, k, i, j]) | {"lower_limit": zeta[2, k, i, j]}
-            yield entry
+        curves = {jets: self.curves(by, jets) for jets in self.classes()}
+        return samples.entries(curves, self.settings["samples"], self.working_points(), by)
 
     def _numbers(self) -> dict[str, Any]:
         entries = list(self._entries())
         compared: dict[str, Any] = {}
-        if samples := self.settings.get("samples"):
-            compared["samples"] = {name: self.counts[f"jets of {name}"] for name in samples}
+        if others := self.settings.get("samples"):
+            compared["samples"] = {name: self.counts[f"jets of {name}"] for name in others}
             compared["dependence"] = [entry for by in (None, *self.settings["by"]) for entry in self._dependence(by)]
         return compared | {
             "working_points": self.working_points(),
@@ -306,8 +269,3 @@ class ShiftResult(Result):
                     yield f"The scores crowd at the target of {100 * target:g}%: the nearest efficiency is {value:.1%}."
         if count := self.counts.get("stored at -10 or -1"):
             yield f"{count:,} stored scores are -10 or -1, and count as such. If they mark unscored jets, mask them."
-
-
-def _measured(pair: Array) -> dict[str, float]:
-    value, error = pair.tolist()
-    return {"value": value, "error": error}
