@@ -5,9 +5,9 @@ import coffea_irc as irc
 
 
 def test_public_names():
-    names = """Cloud Cuts IRCError Imaging Probe ProbeProcessor Result Shift ShiftProcessor Soft Split Study
+    names = """Audit Cloud Cuts IRCError Imaging Probe ProbeProcessor Result Shift ShiftProcessor Soft Split Study
     StudyProcessor Tag TagProcessor Tagger
-    __version__ assert_safe augment cluster compare
+    __version__ assert_safe audit augment cluster compare
     constituents example_jets from_padded iterate jet_image load_result load_tagger
     merge_gluon partons plot probe rank_shift read scores shift shower_weights study tag write_report"""
     assert sorted(irc.__all__) == sorted(names.split())

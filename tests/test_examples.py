@@ -122,7 +122,7 @@ def test_the_manuals_python(script, request, page):
 
 def test_the_manuals_commands_parse():
     text = "\n".join(block for page in PAGES for block in blocks(page, "sh")).replace("\\\n", " ")
-    commands = re.findall(r"coffea-irc ((?:study|probe|shift|tag|report|generate|train|convert)\b[^#&\n]*)", text)
+    commands = re.findall(r"coffea-irc ((?:audit|study|probe|shift|tag|report|generate|train|convert)\b[^#&\n]*)", text)
     assert len(commands) > 10
     for command in commands:
         build().parse_args(shlex.split(command))

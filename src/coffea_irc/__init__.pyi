@@ -34,6 +34,8 @@ from .radiation.single import Soft as Soft
 from .radiation.single import Split as Split
 from .report.folder import write_report as write_report
 from .samples.bundled import example_jets as example_jets
+from .scorecard.audit import Audit as Audit
+from .scorecard.audit import audit as audit
 from .stats.ranks import rank_shift as rank_shift
 from .taggers.base import Tagger as Tagger
 from .taggers.inputs.cloud import Cloud as Cloud

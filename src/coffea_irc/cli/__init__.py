@@ -7,9 +7,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from coffea_irc.cli.parser import build
+from coffea_irc.cli.parser import MEASURING, build
 from coffea_irc.core.errors import IRCError
-from coffea_irc.measure.kinds import KINDS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         # Imported late, so that --help need not wait for the scientific libraries.
-        function = "measuring:measure" if options.command in KINDS else f"commands:{options.command}"
+        function = "measuring:measure" if options.command in MEASURING else f"commands:{options.command}"
         return pkgutil.resolve_name(f"coffea_irc.cli.{function}")(options) or 0
     except (IRCError, OSError) as error:
         print(f"coffea-irc: error: {error}", file=sys.stderr)

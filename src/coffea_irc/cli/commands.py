@@ -25,12 +25,12 @@ def settings_in(options: Namespace, kind: Any) -> dict[str, Any]:
     return given(options, (field.name for field in fields(kind)))
 
 
-def write(results: Any, options: Namespace) -> None:
+def write(results: Any, options: Namespace, *, brief: bool = False) -> None:
     """The output folder, and the short account in the terminal."""
-    from coffea_irc.report import folder, terminal
+    from coffea_irc.report import folder, page, terminal
 
-    accounts = folder.write_report(results, options.out, experiment=options.experiment, selection=options.selection)
-    terminal.show(accounts, options.out / folder.PAGE)
+    accounts = folder.write_report(results, options.out, **given(options, ["experiment", "selection"]), brief=brief)
+    terminal.show(accounts, options.out / page.NAME)
 
 
 def report(options: Namespace) -> None:

@@ -7,6 +7,7 @@ from argparse import Namespace
 from dataclasses import replace
 
 from coffea_irc.cli.commands import given, settings_in, write
+from coffea_irc.cli.parser import MEASURING
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import DATA
 from coffea_irc.core.sample import STORED
@@ -14,12 +15,11 @@ from coffea_irc.core.settings import NO_CUTS, Cuts, Imaging
 from coffea_irc.formats.request import Request
 from coffea_irc.formats.sources import expand
 from coffea_irc.measure.arguments import Command
-from coffea_irc.measure.kinds import part
 from coffea_irc.report.folder import check_out
 from coffea_irc.running.run import Running, run
 from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.imported import Source
-from coffea_irc.taggers.loading import load_tagger, load_taggers
+from coffea_irc.taggers.loading import load_tagger, load_taggers, on_the_same_classes
 from coffea_irc.taggers.stored import StoredScores
 
 MODEL_OPTIONS = (
@@ -38,7 +38,7 @@ MODEL_OPTIONS = (
 
 def measure(options: Namespace) -> int:
     """The exit status."""
-    command: Command = part(options.command, "options").COMMAND
+    command = MEASURING[options.command]
     kind = pkgutil.resolve_name(command.settings)
     settings = settings_in(options, kind) | command.more_settings(options)
     cuts = replace(kind().cuts or NO_CUTS, **settings_in(options, Cuts))
@@ -60,14 +60,14 @@ def measure(options: Namespace) -> int:
         raise IRCError("--stored holds the scores of one tagger; give just that one")
 
     how = Running(**settings_in(options, Running))
-    check_out(options.out, options.command, [(name, tagger.name) for name in datasets for tagger in taggers])
+    check_out(options.out, command.parts or [options.command], list(datasets), [tagger.name for tagger in taggers])
     if how.scheduler and not how.scratch:
         how = replace(how, scratch=options.out.resolve())  # likelier than our temporary folder to be on a shared disk
     request = Request(options.jets, unit=options.unit, radius=options.radius, extras=extras | command.columns(options))
     results = run(
         measurement, taggers, datasets, replace(request, variations=not getattr(options, "nominal_only", True)), how
     )
-    write(command.finish(options, results), options)
+    write(command.finish(options, results), options, brief=bool(command.parts))
     return command.status(options, [result for found in results.values() for result in found])
 
 
@@ -81,9 +81,4 @@ def _taggers(options: Namespace, command: Command) -> tuple[list[Tagger], set[st
     if options.cloud:
         model["cloud"] = Source(options.cloud).find()
     taggers, unused = load_taggers(options.tagger or ["cnn"], model)
-    taggers = [load_tagger(tagger, signal_is_low=options.signal_is_low) for tagger in taggers]
-    # Side by side, an observable is judged on the same classes as the model beside it.
-    classes = next((tagger.classes for tagger in taggers if tagger.classes), None)
-    for tagger in taggers:
-        tagger.classes = tagger.classes or classes
-    return taggers, unused
+    return on_the_same_classes([load_tagger(tagger, signal_is_low=options.signal_is_low) for tagger in taggers]), unused

@@ -9,7 +9,9 @@ from typing import Any
 from coffea_irc.measure.arguments import COUNT, Command
 from coffea_irc.measure.kinds import KINDS, part
 from coffea_irc.samples.processes import PROCESSES, VARIATIONS
+from coffea_irc.scorecard.options import COMMAND as AUDIT
 
+MEASURING: dict[str, Command] = {"audit": AUDIT} | {kind: part(kind, "options").COMMAND for kind in KINDS}
 FILES = "files, globs, folders, URLs or coffea fileset JSON: LHE, HepMC, Parquet, ROOT, HDF5 or EnergyFlow's npz"
 RANGE: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH")}
 UNIT: dict[str, Any] = {"choices": ["MeV", "GeV", "TeV"], "help": "of the stored momenta (default: GeV, if plausible)"}
@@ -36,9 +38,8 @@ def build() -> argparse.ArgumentParser:
             name, help=purpose, description=purpose, epilog=epilog, formatter_class=parser.formatter_class
         )
 
-    for kind in KINDS:
-        own = part(kind, "options").COMMAND
-        _measurement(command(kind, own.purpose, own.example), kind, own)
+    for name, own in MEASURING.items():
+        _measurement(command(name, own.purpose, own.example), name, own)
 
     report = command("report", "add saved results and draw them again", "monday/ tuesday/result.zip --out both")
     report.add_argument(

@@ -35,6 +35,7 @@ class Command:
         check: Refuses options that do not suit the datasets of these names, before the run.
         finish: From each dataset's results to what is reported.
         status: The exit status, from the options and the results.
+        parts: The kinds of result, for a command that joins several in a scorecard.
     """
 
     purpose: str
@@ -50,6 +51,7 @@ class Command:
     check: Callable[[Namespace, list[str]], None] = lambda *_: None
     finish: Callable[[Namespace, Any], Any] = lambda _, results: results
     status: Callable[[Namespace, Sequence[Any]], int] = lambda *_: 0
+    parts: tuple[str, ...] = ()
 
 
 def add_classes(add: Add) -> None:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -25,6 +25,28 @@ from coffea_irc.taggers.base import Tagger
 from coffea_irc.taggers.identity import identity_of, state_of
 
 LIBRARIES = ("awkward", "coffea", "fastjet", "hist", "numba", "numpy", "tensorflow")
+
+
+class Task(NamedTuple):
+    """What gives one result."""
+
+    measurement: Measurement
+    tagger: Tagger
+
+
+Tasks = Mapping[str, Sequence[Task]]  # for each dataset
+Run = Callable[[Tasks], dict[str, list[Result]]]  # one pass over the jets
+
+
+class Programme(Protocol):
+    """A measurement, or several of which the later ones depend on what the earlier find."""
+
+    @property
+    def widest(self) -> Measurement:
+        """The one that reads all that any needs of a file."""
+
+    def conduct(self, run: Run, taggers: Sequence[Tagger], datasets: Sequence[str]) -> dict[str, list[Result]]:
+        """Each dataset's results."""
 
 
 @dataclass
@@ -79,6 +101,15 @@ class Measurement(ABC):
         """Let a setting be one name or number, or several."""
         given = getattr(self, setting)
         object.__setattr__(self, setting, tuple(sorted(map(str, [given] if isinstance(given, str | int) else given))))
+
+    @property
+    def widest(self) -> Measurement:
+        """As a :class:`Programme`."""
+        return self
+
+    def conduct(self, run: Run, taggers: Sequence[Tagger], datasets: Sequence[str]) -> dict[str, list[Result]]:
+        """One result for each tagger."""
+        return run({name: [Task(self, tagger) for tagger in taggers] for name in datasets})
 
     def request(self, request: Request, *taggers: Tagger) -> Request:
         """With what it needs of a file."""

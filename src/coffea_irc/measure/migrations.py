@@ -29,7 +29,7 @@ def _from_1(state: State) -> State:
     classes: State = {"signal_jets": [], "background_jets": []}
     added: State = {
         "study": {"intrinsic": [], "factors": [1.0, 0.1, 0.01, 0.001, 0.0001, 1e-05, 1e-06]},
-        "probe": classes | {"intrinsic": [], "verdict_only": False},
+        "probe": classes | {"intrinsic": [], "verdict_only": False, "both_limits": False, "share": 1.0},
         "tag": classes,
     }
     if kind == "probe":

@@ -19,6 +19,7 @@ import uhi.io.zip
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import write_archive
 from coffea_irc.measure import closure, twice
+from coffea_irc.measure.kinds import part
 from coffea_irc.measure.labels import BY_LABEL
 from coffea_irc.measure.migrations import VERSION, upgraded
 from coffea_irc.measure.twice import Table
@@ -86,12 +87,18 @@ class Result(ABC):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.tagger['name']!r} on {self.cutflow['selected']} jets>"
 
+    def _repr_html_(self) -> str | None:
+        if not self.cutflow["selected"]:
+            return None
+        account = part(self.kind, "words").account(self.summary())
+        return account.tables[0].as_html(account.headline)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {"kind": self.kind, "version": VERSION} | {part.name: getattr(self, part.name) for part in fields(self)}
+        return {"kind": self.kind, "version": VERSION} | {f.name: getattr(self, f.name) for f in fields(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = upgraded({"kind": self.kind, "version": 1} | state)  # format 1 pickled its attributes alone
-        self.__dict__.update({part.name: state[part.name] for part in fields(self)})
+        self.__dict__.update({f.name: state[f.name] for f in fields(self)})
 
     def __add__(self, other: Self) -> Self:
         if not isinstance(other, Result):

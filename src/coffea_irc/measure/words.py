@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import html
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -19,6 +20,13 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     note: str = ""
+
+    def as_html(self, caption: str) -> str:
+        """For a notebook, which is told not to look for mathematics in it."""
+        rows = [("th", self.header), *(("td", row) for row in self.rows)]
+        cells = ("".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row) for tag, row in rows)
+        body = "".join(f"<tr>{row}</tr>" for row in cells)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(caption)}</b><table>{body}</table></div>'
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +60,16 @@ def percent(entry: dict[str, Any] | None) -> str:
     return measured(entry, 100, "%")
 
 
-def rejection(entry: dict[str, Any]) -> str:
-    """A lower limit where so few jets pass that the error would be over a third of the value."""
-    if entry["lower_limit"] and (entry["value"] is None or 3 * entry["error"] > entry["value"]):
+def is_limit(entry: dict[str, Any]) -> bool:
+    """Whether so few jets pass that a rejection's error would be over a third of its value."""
+    return bool(entry["lower_limit"]) and (entry["value"] is None or 3 * entry["error"] > entry["value"])
+
+
+def rejection(entry: dict[str, Any], quoted: Callable[[dict[str, Any]], str] = measured) -> str:
+    """Its value, or its lower limit."""
+    if is_limit(entry):
         return f"> {entry['lower_limit']:.0f}" if entry["lower_limit"] >= 10 else f"> {entry['lower_limit']:.1f}"
-    return measured(entry)
+    return quoted(entry)
 
 
 def spans(edges: Sequence[float], digits: int = 6) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -14,11 +14,17 @@ from coffea_irc.measure.result import Result
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """What a report calls a result."""
+    """What a report calls a result, and the ``keys`` that lead to it."""
 
     dataset: str
     tagger: str
     kind: str
+    keys: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def names(self) -> dict[str, str]:
+        """As the summary lists them."""
+        return {"dataset": self.dataset, "tagger": self.tagger, "kind": self.kind}
 
 
 def dataset_of(result: Result) -> str:
@@ -39,9 +45,9 @@ def contents(output: Any) -> dict[Entry, Result]:
     for path, result in found:
         keys = [key for key in path if key not in shared or key in result.provenance["datasets"]] or path
         dataset = " / ".join(keys) or dataset_of(result)
-        entry, copy = Entry(dataset, result.tagger["name"], result.kind), 1
+        entry, copy = Entry(dataset, result.tagger["name"], result.kind, tuple(keys)), 1
         while entry in entries:
-            entry, copy = Entry(f"{dataset} ({copy + 1})", entry.tagger, entry.kind), copy + 1
+            entry, copy = replace(entry, dataset=f"{dataset} ({copy + 1})"), copy + 1
         entries[entry] = result
     return entries
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, astuple, replace
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.provenance import digest_of
@@ -19,24 +17,28 @@ from coffea_irc.measure.captions import Caption
 from coffea_irc.measure.kinds import part
 from coffea_irc.measure.result import Result
 from coffea_irc.measure.storage import FILE_NAME
-from coffea_irc.measure.words import Account, Table
-from coffea_irc.report import figures, ownership
+from coffea_irc.measure.words import Account
+from coffea_irc.report import ownership, page
 from coffea_irc.report.account import account, bookkeeping, comparison
 from coffea_irc.report.contents import Entry, contents
+from coffea_irc.scorecard import figure, files, words
+from coffea_irc.scorecard.card import Card, card_of
+from coffea_irc.scorecard.rows import Part, rows_of
 
-SUMMARY, PAGE = "summary.json", "report.html"
+SUMMARY = "summary.json"
 
 
 def write_report(
-    results: Any, out: str | Path, *, experiment: str | None = None, selection: str | None = None
+    results: Any, out: str | Path, *, experiment: str | None = None, selection: str | None = None, brief: bool = False
 ) -> dict[str, Account]:
-    """Write what the command line writes.
+    """Write what the command line writes. Results of more than one of ``tag``, ``probe`` and ``shift`` get a scorecard.
 
     Args:
         results: One result, or a processor's output: dicts and lists to any depth, with anything else in them.
         out: The folder.
         experiment: A label for the figures, such as ``"CMS Simulation Preliminary"``.
         selection: For the figures, your own cuts in words.
+        brief: Draw no figure but the scorecard's, as ``coffea-irc audit`` does. That saves seconds for each result.
     """
     found, caption = contents(results), Caption(experiment, selection)
     filled = {entry: result for entry, result in found.items() if result.cutflow["selected"]}
@@ -47,50 +49,58 @@ def write_report(
         )
     labels, folders = _labels(list(found)), _folders(list(found))
     with ownership.replacing(Path(out)) as draft:
-        written = {e: _write_one(result, e.dataset, draft / folders[e], caption) for e, result in filled.items()}
+        written = {e: _write_one(r, e.dataset, draft / folders[e], caption, brief) for e, r in filled.items()}
+        parts = [Part(e.keys, e.dataset, found[e], summary) for e, (summary, _) in written.items()]
+        card = card_of(rows) if (rows := rows_of(parts)) else None
         if len(found) > 1:
-            _write_index(draft, found, written, caption)
-    return {labels[entry]: words for entry, (_, words) in written.items()}
+            _write_index(draft, found, written, card, caption, brief)
+    return {"Scorecard": words.account(card)} if card else {labels[e]: said for e, (_, said) in written.items()}
 
 
 def _write_index(
-    folder: Path, found: Mapping[Entry, Result], written: Mapping[Entry, tuple[Any, Account]], caption: Caption
+    folder: Path,
+    found: Mapping[Entry, Result],
+    written: Mapping[Entry, tuple[Any, Account]],
+    card: Card | None,
+    caption: Caption,
+    brief: bool,
 ) -> None:
     """The summary and the page that set several results side by side."""
     labels, folders, kinds = _labels(list(found)), _folders(list(found)), list(dict.fromkeys(e.kind for e in written))
-    index = [asdict(entry) | {"folder": folders[entry], "summary": summary} for entry, (summary, _) in written.items()]
-    empty = [asdict(entry) | {"cutflow": result.cutflow} for entry, result in found.items() if entry not in written]
+    index = [e.names | {"folder": folders[e], "summary": summary} for e, (summary, _) in written.items()]
+    empty = [entry.names | {"cutflow": result.cutflow} for entry, result in found.items() if entry not in written]
     _write_json(folder / SUMMARY, {"kind": " + ".join(kinds), "results": index, "without_jets": empty})
-    drawn: list[dict[str, Any]] = []
-    tables: list[Table] = []
-    for kind in kinds:
+    headline, tables, drawn = f"{len(found)} results side by side", [], []
+    if card:
+        said = words.account(card)
+        files.write_csv(card, folder / files.CSV)
+        files.write_tex(said.tables[0], folder / files.TEX)
+        subject = {card.name(line): line.subject for line in card.lines}
+        headline, tables = said.headline, said.tables
+        drawn = page.drawn({figure.STEM: figure.sheet(card)}, subject, folder, caption)
+    for kind in () if card and brief else kinds:
         alike = [entry for entry in written if entry.kind == kind]
-        names = _labels(alike)
+        names, sheets = _labels(alike), {} if brief else part(kind, "figures").COMPARISONS
         tables.append(comparison({labels[entry]: written[entry][1] for entry in alike}))
-        drawn += _draw(folder, kind, "COMPARISONS", {names[entry]: found[entry] for entry in alike}, caption)
-    _write_page(
+        drawn += page.drawn(sheets, {names[entry]: found[entry] for entry in alike}, folder, caption)
+    page.write(
         folder,
         figures=drawn,
         context=f"coffea-irc {', '.join(kinds)}",
-        headline=f"{len(found)} results side by side",
+        headline=headline,
         paragraphs=[f"{labels[entry]} is empty: no jet is selected." for entry in found if entry not in written],
-        links=[(labels[entry], folders[entry], words.headline) for entry, (_, words) in written.items()],
+        links=[(labels[entry], folders[entry], said.headline) for entry, (_, said) in written.items()],
         tables=tables,
     )
 
 
-def check_out(out: Path, kind: str, pairs: Sequence[tuple[str, str]]) -> None:
-    """Refuse before a long run what :func:`write_report` would refuse after it."""
-    names = [f"{stem}.{suffix}" for stem in part(kind, "figures").SHEETS for suffix in ("png", "pdf")]
-    names += [SUMMARY, PAGE, FILE_NAME, *Result.kinds[kind].files]
-    ownership.check_free(
-        out,
-        (
-            Path(folder, name)
-            for folder in {"", *_folders([Entry(*pair, kind) for pair in pairs]).values()}
-            for name in names
-        ),
-    )
+def check_out(out: Path, kinds: Sequence[str], datasets: Sequence[str], taggers: Sequence[str]) -> None:
+    """Refuse before a long run what :func:`write_report` would refuse after it. Several kinds make a scorecard."""
+    stems = [figure.STEM] if len(kinds) > 1 else part(kinds[0], "figures").SHEETS
+    names = [f"{stem}.{suffix}" for stem in stems for suffix in ("png", "pdf")] + [SUMMARY, page.NAME, FILE_NAME]
+    names += [files.CSV, files.TEX] if len(kinds) > 1 else Result.kinds[kinds[0]].files
+    folders = {"", *_folders([Entry(*names) for names in product(datasets, taggers, kinds)]).values()}
+    ownership.check_free(out, (Path(folder, name) for folder in folders for name in names))
     try:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryDirectory(prefix=".coffea-irc-", dir=out).cleanup()
@@ -100,7 +110,7 @@ def check_out(out: Path, kind: str, pairs: Sequence[tuple[str, str]]) -> None:
 
 def _labels(entries: Sequence[Entry]) -> dict[Entry, str]:
     """By what tells them apart."""
-    datasets, taggers, kinds = (len(set(names)) > 1 for names in zip(*map(astuple, entries), strict=True))
+    datasets, taggers, kinds = (len(set(names)) > 1 for names in zip(*(e.names.values() for e in entries), strict=True))
     return {
         e: " on ".join([e.tagger] * (taggers or not datasets) + [e.dataset] * datasets) + f" ({e.kind})" * kinds
         for e in entries
@@ -111,7 +121,7 @@ def _folders(entries: Sequence[Entry]) -> dict[Entry, str]:
     """Names that are safe on any file system, and differ even where case does not count."""
     if len(entries) == 1:
         return {entries[0]: ""}
-    parts = {entry: astuple(entry)[: 2 + (len({e.kind for e in entries}) > 1)] for entry in entries}
+    parts = {entry: tuple(entry.names.values())[: 2 + (len({e.kind for e in entries}) > 1)] for entry in entries}
     slugs = {e: "--".join(re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:80] for name in parts[e]) for e in entries}
     taken = [slug.lower() for slug in slugs.values()]
     return {
@@ -119,7 +129,7 @@ def _folders(entries: Sequence[Entry]) -> dict[Entry, str]:
     }
 
 
-def _write_one(result: Result, dataset: str, folder: Path, caption: Caption) -> tuple[dict[str, Any], Account]:
+def _write_one(result: Result, dataset: str, folder: Path, caption: Caption, brief: bool) -> tuple[Any, Account]:
     if not result.provenance["datasets"]:
         result = replace(result, provenance=result.provenance | {"datasets": [dataset]})
     result.save(folder / FILE_NAME)
@@ -127,12 +137,12 @@ def _write_one(result: Result, dataset: str, folder: Path, caption: Caption) -> 
     summary = result.summary()
     _write_json(folder / SUMMARY, summary)
     found = account(summary)
-    _write_page(
+    page.write(
         folder,
-        figures=_draw(folder, result.kind, "SHEETS", result, caption),
+        figures=page.drawn({} if brief else part(result.kind, "figures").SHEETS, result, folder, caption),
         context=f"coffea-irc {result.kind} \N{MIDDLE DOT} {result.tagger['name']} \N{MIDDLE DOT} {dataset}",
         headline=found.headline,
-        paragraphs=found.paragraphs,
+        paragraphs=found.paragraphs + ["The command coffea-irc report draws the figures of this folder."] * brief,
         tables=found.tables + bookkeeping(summary),
     )
     return summary, found
@@ -140,26 +150,3 @@ def _write_one(result: Result, dataset: str, folder: Path, caption: Caption) -> 
 
 def _write_json(path: Path, content: Any) -> None:
     path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
-
-
-def _draw(folder: Path, kind: str, which: str, subject: Any, caption: Caption) -> list[dict[str, Any]]:
-    """Those of a measurement's figures that apply, as a page shows them."""
-    drawn, results = [], subject.values() if isinstance(subject, Mapping) else [subject]
-    for stem, sheet in getattr(part(kind, "figures"), which).items():
-        if all(map(sheet.applies, results)):
-            pictures = figures.draw(sheet, subject, folder / stem, caption)
-            panels = [base64.b64encode(panel).decode() for panel in pictures.panels]
-            said = [
-                sheet.caption,
-                *(f"{line}." for line in filter(None, [caption.experiment, *caption.lines(subject)])),
-            ]
-            words = " ".join(said * bool(panels) + [f"{reason}." for reason in pictures.reasons])
-            drawn += [{"caption": words, "panels": panels, "small": sheet.columns > 3}] * bool(words)
-    return drawn
-
-
-def _write_page(folder: Path, **content: Any) -> None:
-    template = jinja2.Template(
-        Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
-    )
-    (folder / PAGE).write_text(template.render(**content), "utf-8")

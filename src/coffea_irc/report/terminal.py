@@ -9,6 +9,8 @@ import rich.table
 from coffea_irc.measure.words import Account
 from coffea_irc.report.account import comparison
 
+NAME = 24  # characters that a row's name keeps in one piece
+
 
 def show(accounts: dict[str, Account], page: object) -> None:
     """The conclusion and one table."""
@@ -18,11 +20,17 @@ def show(accounts: dict[str, Account], page: object) -> None:
         for paragraph in found.paragraphs:
             console.print(paragraph)
     table = comparison(accounts) if len(accounts) > 1 else found.tables[0]
-    grid = rich.table.Table(*table.header, title=table.title, title_justify="left", box=rich.box.SIMPLE_HEAD)
+    # No number is ever cut or broken: a table gives up its padding, and then grows wider than the terminal.
+    words = [max(map(len, " ".join(cells).split()), default=1) for cells in zip(table.header, *table.rows, strict=True)]
+    widths = [min(words[0], NAME), *words[1:]]
+    is_roomy = sum(widths) + 3 * len(widths) < console.width
+    columns = (rich.table.Column(h, min_width=w, overflow="fold") for h, w in zip(table.header, widths, strict=True))
+    style = {"title_justify": "left", "box": rich.box.SIMPLE_HEAD, "padding": (0, int(is_roomy)), "show_edge": is_roomy}
+    grid = rich.table.Table(*columns, title=table.title, **style)  # type: ignore[arg-type]
     for row in table.rows:
         grid.add_row(*row)
     console.print()
-    console.print(grid)
+    console.print(grid, crop=False)
     if table.note:
         console.print(table.note)
     console.print(f"Figures and tables: {page}", soft_wrap=True)

@@ -75,6 +75,14 @@ def load_taggers(sources: Sequence[str], options: Mapping[str, Any]) -> tuple[li
     return named, set(options).difference(*takes.values())
 
 
+def on_the_same_classes(taggers: Sequence[Tagger]) -> list[Tagger]:
+    """Copies, in which an observable is judged on the same classes as the model beside it."""
+    classes, copies = next((tagger.classes for tagger in taggers if tagger.classes), None), [*map(copy.copy, taggers)]
+    for tagger in copies:
+        tagger.classes = tagger.classes or classes
+    return copies
+
+
 @options_of(FunctionTagger, CloudTagger)
 def _of_callable(source: Callable[..., Any], **options: Any) -> Tagger:
     if isinstance(source, type):

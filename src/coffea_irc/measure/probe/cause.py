@@ -64,7 +64,7 @@ def _soft(evidence: Evidence, record: dict[str, Any], parts: dict[str, Any]) -> 
         return "No single particle shows it. That usually means a threshold or a step in a count of particles."
     if set(kind[shows]) == {vanishing.PAIR}:
         return "Only a soft pair shows it. That usually means a count of close pairs, or a nearest-neighbour feature."
-    if shows[kind == vanishing.AREA].mean() < 0.6 and distance[shows].min() > 0.5 * distance.max():
+    if distance[shows].min() > 0.25 * distance.max():
         return (
             f"Only particles beyond {distance[shows].min():.2g} from the axis show it. That usually means an extreme, "
             "such as the largest distance, or a count at wide angles."

@@ -9,7 +9,7 @@ import awkward as ak
 import numpy as np
 
 from coffea_irc.core.errors import IRCError
-from coffea_irc.measure import labels, twice
+from coffea_irc.measure import labels, ranked, twice
 from coffea_irc.measure.histograms import sums
 from coffea_irc.measure.probe import cause, descent, example, physical
 from coffea_irc.measure.probe.ladder import Curve
@@ -18,13 +18,11 @@ from coffea_irc.measure.probe.verdict import COMPLAINTS, MIN_JETS, OPEN, SAFE, U
 from coffea_irc.measure.result import Result, smallest
 from coffea_irc.measure.threshold import divides, withheld
 from coffea_irc.measure.twice import Table
-from coffea_irc.stats.ranks import rank_shift
 from coffea_irc.stats.repeats import rounding_step
 from coffea_irc.stats.shares import cancels, flip_rates
 
 CAVEAT = "These are sensitivities to one extra emission, not a calibrated systematic uncertainty."
-# Ranks need single jets. Those with the smallest random keys are a fair sample.
-TABLE_SIZES = {"scores": 10_000, "affected": physical.AFFECTED, "evidence": descent.KEPT, "example": 1}
+TABLE_SIZES = {ranked.TABLE: ranked.SIZE, "affected": physical.AFFECTED, "evidence": descent.KEPT, "example": 1}
 NO_PLATEAU = {"plateau": None, "plateau_error": None, "faulty_share": None, "cause": None}
 
 
@@ -64,9 +62,14 @@ class ProbeResult(Result):
         numbers = Curve(self.hists, name).numbers(floor or 0, found["plateau"] or np.nan)
         return found | (numbers if curve else {key: _nothing(value) for key, value in numbers.items()})
 
+    def wants_more_jets(self) -> bool:
+        """Whether a limit is inconclusive for a reason that more jets would remove."""
+        return any(self.limit(name)["wants_more_jets"] for name in LIMITS)
+
     def _unjudged(self, reason: str, floor: float | None = None) -> dict[str, Any]:
         verdicts = [OPEN] * self.tagger["members"]
-        return {"verdict": OPEN, "reason": reason, "member_verdicts": verdicts, "noise_floor": floor} | NO_PLATEAU
+        found = {"verdict": OPEN, "reason": reason, "wants_more_jets": False, "member_verdicts": verdicts}
+        return found | {"noise_floor": floor} | NO_PLATEAU
 
     def _judged(self, name: str) -> dict[str, Any]:
         """An ensemble is unsafe if any member is, and safe if all are. Its numbers are those of its worst member."""
@@ -82,6 +85,7 @@ class ProbeResult(Result):
         found: dict[str, Any] = {
             "verdict": verdict.verdict,
             "reason": verdict.reason + (f" ({agreeing} of {len(members)} members)" if len(members) > 1 else ""),
+            "wants_more_jets": verdict.wants_more_jets,
             "member_verdicts": [v.verdict for v in verdicts],
             "distinct_jets": jets,
         }
@@ -105,12 +109,11 @@ class ProbeResult(Result):
 
     def sensitivity(self) -> dict[str, Any]:
         """For each physical emission: the mean change, the rank shift, and the flips at each working point."""
-        emissions = self.hists["tags"].axes["emission"] if "scores" in self.tables else ()
+        emissions = self.hists["tags"].axes["emission"] if ranked.TABLE in self.tables else ()
         return {name: self._sensitivity(name, i) for i, name in enumerate(emissions)}
 
     def _sensitivity(self, emission: str, position: int) -> dict[str, Any]:
-        scores, tags = self.tables["scores"], self.hists["tags"][{"emission": emission}]
-        value, error = rank_shift(scores["before"], scores["after"][:, position])
+        tags = self.hists["tags"][{"emission": emission}]
         classes = labels.positions(self.counts, sums(tags, "label")[1] > 0)[0]
         points = []
         for i, threshold in enumerate(self.settings["working_points"]):
@@ -123,7 +126,7 @@ class ProbeResult(Result):
         cancelled = cancels(*sums(tags[{"working_point": 0}], "member")).any() or total < 0 or not self.counts["weight"]
         return {
             "mean_change": np.nan if cancelled else total / self.counts["weight"],
-            "rank_shift": {"value": value, "error": error},
+            "rank_shift": ranked.rank_shift(self.tables[ranked.TABLE], position),
             "working_points": points,
         }
 

@@ -9,13 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from coffea_irc.core.errors import IRCError
-from coffea_irc.core.randomness import identities
+from coffea_irc.core.randomness import identities, uniform
 from coffea_irc.core.sample import STORED, Sample
 from coffea_irc.core.settings import DEFAULT_RADIUS
+from coffea_irc.measure import ranked
 from coffea_irc.measure.api import Inputs, measure
 from coffea_irc.measure.fields import ready_to_emit
 from coffea_irc.measure.histograms import Hists
-from coffea_irc.measure.measurement import Tally
+from coffea_irc.measure.measurement import Tally, keep
 from coffea_irc.measure.probe import company, descent, example, ladder, physical, verdict
 from coffea_irc.measure.probe.limits import LARGE, LIMITS
 from coffea_irc.measure.probe.result import ProbeResult
@@ -82,6 +83,8 @@ class Probe(Radiating):
             ``"inherit"``: the same, but both daughters of a split keep their parent's. ``"neutral"``: a photon's.
         intrinsic: Fields that belong to the particle, as its charge does, however closely they follow its momentum.
         verdict_only: Leave out the curves and the sensitivities, and stop as soon as a limit is unsafe.
+        both_limits: With ``verdict_only``, stop only once both are.
+        share: Probe only this random share of the jets, which is the same for any chunking.
     """
 
     result = ProbeResult
@@ -93,12 +96,16 @@ class Probe(Radiating):
     soft_pt: Sequence[float] = SOFT_PT
     angles: Sequence[float] = ANGLES
     verdict_only: bool = False
+    both_limits: bool = False
+    share: float = 1.0
     depths: Mapping[str, Sequence[float]] = field(
         init=False, default_factory=lambda: {name: [d.scale for d in limit.depths] for name, limit in LIMITS.items()}
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not 0 < self.share <= 1:
+            raise IRCError(f"share must be above 0 and at most 1, not {self.share}")
         for name, low in (("working_points", -np.inf), ("soft_pt", 0), ("angles", 0)):
             if name in self.defaults and getattr(self, name) is None:
                 continue
@@ -126,13 +133,17 @@ class Probe(Radiating):
         return self.verdict_only
 
     def settled(self, tables: dict[str, Table]) -> bool:
-        """Once either limit is unsafe beyond doubt."""
+        """Once either limit, or each, is unsafe beyond doubt."""
         evidence = (tables.get(f"{name}_evidence") for name in LIMITS)
-        return self.verdict_only and any(table and verdict.is_sure(table) for table in evidence)
+        are_sure = (table and verdict.is_sure(table) for table in evidence)
+        return self.verdict_only and (all(are_sure) if self.both_limits else any(are_sure))
 
     def select(self, sample: Sample, tagger: Tagger, cutflow: dict[str, int]) -> Sample:
-        """The jets in the window."""
-        return ready_to_emit(super().select(sample, tagger, cutflow), tagger, self.intrinsic)
+        """The jets in the window, or a share of them."""
+        sample = ready_to_emit(super().select(sample, tagger, cutflow), tagger, self.intrinsic)
+        if self.share == 1:
+            return sample
+        return keep(sample, uniform(identities(sample.jets), "drawn")[0] < self.share, cutflow, "not_drawn")
 
     def blocks(self, sample: Sample) -> Iterator[Sample]:
         """Where a run may stop early, it starts with small ones."""
@@ -171,5 +182,5 @@ class Probe(Radiating):
         after = np.array([scorer.after(emission) for emission in self.emissions])
         physical.record(hists, scorer, after, block.weights, self.labels(block, tagger, tally))
         tally.counts["weight"] += block.weights.sum()
-        tally.add("scores", {"key": identities(block.jets), "before": scorer.before, "after": after.transpose(1, 0, 2)})
+        tally.add(ranked.TABLE, ranked.rows_of(block.jets, scorer.before, after))
         tally.add("affected", physical.most_affected(block, scorer, self.emissions, after))

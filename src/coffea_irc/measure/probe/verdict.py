@@ -82,10 +82,11 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """With its reason."""
+    """With its reason and, if it is open, whether more jets would settle it."""
 
     verdict: str
     reason: str
+    wants_more_jets: bool = False
 
 
 def is_sure(table: Table) -> bool:
@@ -106,7 +107,7 @@ def judge(evidence: Evidence, jets: int, members: int, stopped: bool) -> Verdict
     if doubt and stopped:
         return Verdict(OPEN, f"The run stopped after {jets:,} jets, at a fault in the other limit.")
     if doubt:
-        return Verdict(OPEN, doubt)
+        return doubt
     # A fault in 3.7 jets on average leaves none that counts in 5% of the runs.
     return Verdict(
         SAFE,
@@ -115,7 +116,7 @@ def judge(evidence: Evidence, jets: int, members: int, stopped: bool) -> Verdict
     )
 
 
-def _doubt(evidence: Evidence, jets: int, members: int) -> str | None:
+def _doubt(evidence: Evidence, jets: int, members: int) -> Verdict | None:
     """Why there is too little evidence for "safe", if so."""
     erratic, repeating = evidence.outcome == Outcome.ERRATIC, evidence.outcome >= Outcome.SLOW
     lead = evidence.lead(Outcome.FAULT, Outcome.SLOW)
@@ -123,21 +124,25 @@ def _doubt(evidence: Evidence, jets: int, members: int) -> str | None:
     outstanding = repeating & (evidence.size > 10 * evidence.size[erratic].max(initial=0))
     stands_out = evidence.depth[outstanding].any() or outstanding.sum() > 1
     if lead.steps >= repeats.needed(members):
-        return "The change repeats, and shrinks too slowly to tell from a plateau; look at the curve."
-    moving = np.count_nonzero(evidence.large)
+        return Verdict(OPEN, "The change repeats, and shrinks too slowly to tell from a plateau; look at the curve.")
+    moving = int(np.count_nonzero(evidence.large))
     saturated = "if it is saturated, score logits (logits=True, --logits)"
     if lead.steps >= DOUBT + repeats.needed(members) - repeats.needed() or stands_out:
         suspects = np.count_nonzero(repeating & (evidence.size >= lead.size))
         advice = f" The score of most jets does not move; {saturated}." * bool(2 * moving < len(evidence.large))
-        return f"The change repeats in only {suspects} of {jets:,} jets; ten times the jets would settle it.{advice}"
+        reason = f"The change repeats in only {suspects} of {jets:,} jets; ten times the jets would settle it.{advice}"
+        return Verdict(OPEN, reason, wants_more_jets=True)
     if jets < MIN_JETS:
-        return f"No fault shows, but {jets} distinct jets are too few to exclude one; give at least {MIN_JETS}."
+        reason = f"No fault shows, but {jets} distinct jets are too few to exclude one; give at least {MIN_JETS}."
+        return Verdict(OPEN, reason, wants_more_jets=True)
     if moving < MIN_MOVING:
         how = f"in only {moving} jets" if moving else "at no scale"
-        return f"The score moves {how}, which shows nothing; {saturated}."
+        return Verdict(OPEN, f"The score moves {how}, which shows nothing; {saturated}.", wants_more_jets=moving > 0)
     typical = evidence.large.mean()
     if evidence.weight[erratic & (evidence.size > typical)].sum() > 0.01 * jets:
-        return "A vanishing emission moves the score erratically, and as far as a large one; try a higher precision."
+        reason = "A vanishing emission moves the score erratically, and as far as a large one; try a higher precision."
+        return Verdict(OPEN, reason)
     if evidence.noise_floor(jets) > 0.1 * typical and repeats.leans(evidence.sign):
-        return "The change does not repeat, but is large and tends to keep its sign; try a higher precision."
+        reason = "The change does not repeat, but is large and tends to keep its sign; try a higher precision."
+        return Verdict(OPEN, reason)
     return None

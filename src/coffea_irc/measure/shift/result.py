@@ -12,9 +12,9 @@ import numpy as np
 
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array
-from coffea_irc.measure import labels
+from coffea_irc.measure import labels, ranked
 from coffea_irc.measure.histograms import Hists, flag_axis, names_axis, with_sums
-from coffea_irc.measure.result import Result
+from coffea_irc.measure.result import Result, smallest
 from coffea_irc.measure.shift import binning, samples, showers, targets
 from coffea_irc.measure.shift.arguments import NOMINAL
 from coffea_irc.measure.shift.curves import Curves, measured
@@ -42,10 +42,13 @@ class ShiftResult(Result):
     """Sums of weights by variation, working point, label, bin and tag."""
 
     kind = "shift"
+    subsamples = (ranked.TABLE,)
 
     @classmethod
     def bounded(cls, name: str, table: Table) -> Table:
-        """Scores are kept in cells, and the Lund plane has a random sample."""
+        """Scores are kept in cells, and the ranks and the Lund plane have random samples."""
+        if name == ranked.TABLE:
+            return smallest(table, ranked.SIZE)
         return showers.bounded(table) if name == showers.TABLE else targets.merged(table)
 
     def scaled_parts(self, factor: float) -> dict[str, Any]:
@@ -247,7 +250,7 @@ class ShiftResult(Result):
         return samples.entries(curves, self.settings["samples"], self.working_points(), by)
 
     def _numbers(self) -> dict[str, Any]:
-        entries = list(self._entries())
+        entries, scores = list(self._entries()), self.tables.get(ranked.TABLE)
         compared: dict[str, Any] = {}
         if others := self.settings.get("samples"):
             compared["samples"] = {name: self.counts[f"jets of {name}"] for name in others}
@@ -256,6 +259,7 @@ class ShiftResult(Result):
             "working_points": self.working_points(),
             "efficiencies": [head for head, _ in entries],
             "shifts": [{"variation": None} | head | own for head, varied in entries for own in varied],
+            "rank_shifts": {name: ranked.rank_shift(scores, i) for i, name in enumerate(self.emissions) if scores},
             "emptied_jets": {name: self.counts.get(f"emptied by {name}", 0) for name in self.settings["emissions"]},
             "notes": list(filter(None, [self._positions()[1], *self._notes()])),
         }

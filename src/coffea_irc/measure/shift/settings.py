@@ -15,6 +15,7 @@ from coffea_irc.core.errors import IRCError
 from coffea_irc.core.jets import Array, Jets, eta_of, mass_of, pt_of
 from coffea_irc.core.sample import BY, CUT, MISSING_TEXT, OWN, STORED, WEIGHT, Sample
 from coffea_irc.formats.request import Request
+from coffea_irc.measure import ranked
 from coffea_irc.measure.fields import ready_to_emit
 from coffea_irc.measure.histograms import Hists
 from coffea_irc.measure.labels import label_axis
@@ -192,6 +193,8 @@ class Shift(Radiating):
         else:
             scores = emissions.scored(self.emitter(block.jets), tagger, self.emissions, block.name)
             tally.compare(block, scores[0], tagger)
+        if self.emissions:
+            tally.add(ranked.TABLE, ranked.rows_of(block.jets, scores[0], scores[1:]))
         for name, after in zip(self.emissions, scores[1:], strict=True):
             tally.counts[f"emptied by {name}"] += int(np.isnan(after[:, 0]).sum())
         weights = [block.weights, *(block.extras[WEIGHT + name] for name in self.weights or ())]

@@ -85,19 +85,33 @@ def _grouped(entries: Table, least_shift: int, slots: int) -> tuple[Table, Array
 
 
 def thresholds(table: Table, among: Array, targets: Sequence[float]) -> list[float]:
-    """For each target, the one between two cells at which the rows ``among`` have the nearest efficiency."""
+    """For each target, the one between two cells at which the rows ``among`` have the nearest efficiency.
+
+    It lies midway between their nominal scores. Right beside one of them, any emission would flip that jet.
+    """
     cells, cell = np.unique(-cell_of(table, int(table["shift"][0])), return_inverse=True)  # from the highest score
     low, high = np.full(len(cells), np.inf), np.full(len(cells), -np.inf)
     np.minimum.at(low, cell, table["low"])
     np.maximum.at(high, cell, table["high"])
     passing = np.cumsum(np.bincount(cell, table["sums"][:, 0, WEIGHT] * among))
+    filled = np.flatnonzero(np.bincount(cell, table["sums"][:, 0, SQUARE] * among))
     below = np.append(high[1:], NEVER_TAGGED)
     below = np.where(below == NEVER_TAGGED, low - np.maximum(abs(low), 1) * 1e-6, below)
     middle = below + (low - below) / 2
     cuts = np.concatenate(([high[0]], np.where(middle < low, middle, below)))
     # Rounded, or the order in which chunks were added would choose between two that are equally near.
     misses = abs(np.concatenate(([0], passing / passing[-1])) - np.array(targets)[:, None]).round(10)
-    return cuts[misses.argmin(axis=1)].tolist()
+
+    def centred(first: int) -> float:
+        """Among the cuts from ``first`` to the next filled cell, which all give the same efficiency."""
+        if not 0 < first <= filled[-1]:
+            return cuts[first]
+        last = filled[np.searchsorted(filled, first)]
+        centre, equal = high[last] + (low[first - 1] - high[last]) / 2, cuts[first : last + 1]
+        is_free = centre < low[first - 1] and not ((low <= centre) & (centre < high)).any()
+        return centre if is_free else equal[abs(equal - centre).argmin()]
+
+    return [float(centred(first)) for first in misses.argmin(axis=1)]
 
 
 def common_thresholds(tables: Sequence[Table], among: Array, targets: Sequence[float]) -> list[float]:

@@ -101,10 +101,11 @@ class TagResult(Result):
         for efficiency in EFFICIENCIES:
             *found, limits = np.transpose([roc.rejection(*member[:2], efficiency) for member in members])
             rejection[f"{efficiency:g}"] = _median(*found) | {"lower_limit": np.median(limits)}
-        saturated = np.median([roc.tied(s, b, np.arange(len(s.weights))) for s, b, _ in members]) > 0.5
-        notes = ["Most scores are equal; if they are saturated, score logits (logits=True, --logits)."] * bool(
-            saturated
-        )
+        notes = []
+        if np.median([roc.tied(s, b, np.arange(len(s.weights))) for s, b, _ in members]) > 0.5:
+            notes.append("Most scores are equal; if they are saturated, score logits (logits=True, --logits).")
+        if np.median(values) < 0.5:
+            notes.append("Signal jets score low; say so with signal_is_low=True (--signal-is-low).")
         return {"auc": _median(values, errors), "rejection": rejection, "notes": notes}
 
     def _numbers(self) -> dict[str, Any]:

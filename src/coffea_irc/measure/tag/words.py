@@ -22,7 +22,5 @@ def account(summary: Summary) -> Account:
         "An ensemble is quoted by its median member."
     ]
     paragraphs += [f"The classes are {classes}." for classes in summary["provenance"]["classes"]] + summary["notes"]
-    if summary["auc"]["value"] < 0.5:
-        paragraphs.append("Signal jets score low; say so with signal_is_low=True (--signal-is-low).")
     performance = Table("Performance", list(brief), [list(brief.values())])
     return Account(f"{name} has an AUC of {brief['AUC']}", paragraphs, [performance, *tables], brief)
