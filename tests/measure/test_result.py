@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 import random
@@ -157,6 +158,12 @@ def test_a_pickle_names_the_lasting_path_and_its_format(partons):
     assert pickle.dumps(type(result), 0).startswith(b"ccoffea_irc.measure.tag\nTagResult")
     with pytest.raises(irc.IRCError, match="format 99"):
         result.__setstate__(result.__getstate__() | {"version": 99})
+
+
+def test_a_chunks_study_travels_light_and_whole(partons):
+    result = irc.study(partons[:10_000], weights=np.random.default_rng(0).choice([-1, 1, 0.3], 10_000))
+    assert len(pickled := pickle.dumps(result)) < 8e6
+    assert pickle.loads(pickled).hists == copy.deepcopy(result).hists == result.hists
 
 
 def test_results_of_format_1_add_only_where_that_is_right(partons):

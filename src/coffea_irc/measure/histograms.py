@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import hist
+import lz4.frame
 import numpy as np
 
 from coffea_irc.core.jets import Array
@@ -22,6 +23,24 @@ def with_sums(axes: Any, sums: Array) -> hist.Hist:
     """The one that holds these sums of ``stats.tags``, which lie in the order of its cells, flow bins included."""
     h = weighted(*axes)
     h.view(flow=True)[...] = sums[..., [WEIGHT, SQUARE]].reshape(*h.axes.extent, 2)
+    return h
+
+
+def packed(h: hist.Hist) -> dict[str, Any]:
+    """Its filled cells alone, for a pickle: an ensemble's study is mostly empty, and travels with every chunk."""
+    cells = np.asarray(h.view(flow=True)).T  # boost-histogram's first axis varies fastest
+    parts = [cells[name] for name in cells.dtype.names] if cells.dtype.names else [cells]
+    filled = np.logical_or.reduce([part != 0 for part in parts])
+    content = {"filled": np.packbits(filled).tobytes(), "cells": lz4.frame.compress(cells[filled].tobytes())}
+    return {"axes": list(h.axes), "storage": h.storage_type.__name__} | content
+
+
+def unpacked(parts: dict[str, Any]) -> hist.Hist:
+    """The histogram that was :func:`packed`."""
+    h = hist.Hist(*parts["axes"], storage=getattr(hist.storage, parts["storage"])())
+    cells = np.asarray(h.view(flow=True)).T
+    filled = np.unpackbits(np.frombuffer(parts["filled"], np.uint8), count=cells.size).view(bool)
+    cells[filled.reshape(cells.shape)] = np.frombuffer(lz4.frame.decompress(parts["cells"]), cells.dtype)
     return h
 
 

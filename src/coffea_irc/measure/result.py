@@ -19,6 +19,7 @@ import uhi.io.zip
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.files import write_archive
 from coffea_irc.measure import closure, twice
+from coffea_irc.measure.histograms import packed, unpacked
 from coffea_irc.measure.kinds import part
 from coffea_irc.measure.labels import BY_LABEL
 from coffea_irc.measure.migrations import VERSION, upgraded
@@ -93,11 +94,16 @@ class Result(ABC):
         account = part(self.kind, "words").account(self.summary())
         return account.tables[0].as_html(account.headline)
 
+    def _parts(self) -> dict[str, Any]:
+        return {"kind": self.kind} | {f.name: getattr(self, f.name) for f in fields(self)}
+
     def __getstate__(self) -> dict[str, Any]:
-        return {"kind": self.kind, "version": VERSION} | {f.name: getattr(self, f.name) for f in fields(self)}
+        return self._parts() | {"version": VERSION, "hists": {name: packed(h) for name, h in self.hists.items()}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = upgraded({"kind": self.kind, "version": 1} | state)  # format 1 pickled its attributes alone
+        hists = {name: unpacked(h) if isinstance(h, dict) else h for name, h in state["hists"].items()}
+        # Format 1 pickled its attributes alone.
+        state = upgraded({"kind": self.kind, "version": 1} | state | {"hists": hists})
         self.__dict__.update({f.name: state[f.name] for f in fields(self)})
 
     def __add__(self, other: Self) -> Self:
@@ -230,7 +236,7 @@ class Result(ABC):
 
     def save(self, path: str | Path) -> None:
         """Write a zip file of JSON and plain arrays, atomically. :func:`coffea_irc.load_result` reads it."""
-        header = {key: value for key, value in self.__getstate__().items() if key not in ("version", "tables")}
+        header = {key: value for key, value in self._parts().items() if key != "tables"}
         arrays = {f"{name}/{key}": column for name, table in self.tables.items() for key, column in table.items()}
         with write_archive(path, "result", VERSION, header | {"hists": list(self.hists)}, arrays) as archive:
             for name, h in self.hists.items():
