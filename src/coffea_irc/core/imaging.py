@@ -64,20 +64,24 @@ def jet_image(jets: Any, imaging: Imaging = PAPER_IMAGING) -> Array:
 
 def render(jets: Jets, imaging: Imaging) -> Images:
     """The sparse images of clean jets."""
-    offsets, cells, values = _deposit(jets.offsets, *grid_positions(jets, imaging), imaging.pixels, imaging.bilinear)
+    most = jets.offsets[-1] * (4 if imaging.bilinear else 1)
+    offsets, cells, values = np.zeros(len(jets) + 1, np.int64), np.empty(most, np.int32), np.empty(most)
+    grid, positions = np.zeros(imaging.pixels**2), grid_positions(jets, imaging)
+    _deposit(jets.offsets, *positions, imaging.pixels, imaging.bilinear, grid, offsets, cells, values)
+    cells, values = cells[: offsets[-1]], values[: offsets[-1]]
     return Images(offsets, cells, values, imaging.pixels)
 
 
 def grid_positions(jets: Jets, imaging: Imaging) -> tuple[Array, Array, Array]:
     """Each particle's row and column, in pixels and not yet rounded down, and its energy fraction."""
     w = energy_share(jets)
-    eta, phi = _orient(jets.offsets, *jets.position, w, float(imaging.softening))
+    eta, phi = np.empty((2, len(w)))
+    _orient(jets.offsets, *jets.position, w, float(imaging.softening), eta, phi)
     return eta / imaging.pitch + imaging.pixels / 2, phi / imaging.pitch + imaging.pixels / 2, w
 
 
 @numba.njit(cache=True)
-def _orient(offsets: Array, eta: Array, phi: Array, w: Array, softening: float) -> tuple[Array, Array]:
-    along, across = np.empty_like(eta), np.empty_like(eta)
+def _orient(offsets: Array, eta: Array, phi: Array, w: Array, softening: float, along: Array, across: Array) -> None:
     for jet in range(len(offsets) - 1):
         start, stop = offsets[jet], offsets[jet + 1]
         eta0 = phi0 = x = y = 0.0
@@ -96,18 +100,16 @@ def _orient(offsets: Array, eta: Array, phi: Array, w: Array, softening: float) 
             v = (phi[i] - phi0) * cos - (eta[i] - eta0) * sin
             along[i] = u if abs(u) >= ZERO else 0.0
             across[i] = v if abs(v) >= ZERO else 0.0
-    return along, across
 
 
 @numba.njit(cache=True)
 def _deposit(
-    offsets: Array, rows: Array, columns: Array, w: Array, pixels: int, bilinear: bool
-) -> tuple[Array, Array, Array]:
+    offsets: Array, rows: Array, columns: Array, w: Array, pixels: int, bilinear: bool,
+    grid: Array, starts: Array, cells: Array, values: Array,
+) -> None:  # fmt: skip
+    """Fill ``starts``, ``cells`` and ``values``, by way of the empty ``grid``."""
     reach = 2 if bilinear else 1
     shift = 0.5 if bilinear else 0.0  # to measure from the centres of the cells
-    starts = np.zeros(len(offsets), np.int64)
-    cells, values = np.empty(len(w) * reach**2, np.int32), np.empty(len(w) * reach**2)
-    grid = np.zeros(pixels * pixels)
     n = 0
     for jet in range(len(offsets) - 1):
         for i in range(offsets[jet], offsets[jet + 1]):
@@ -128,4 +130,3 @@ def _deposit(
             values[k] = grid[cells[k]]
             grid[cells[k]] = 0
         starts[jet + 1] = n
-    return starts, cells[:n], values[:n]

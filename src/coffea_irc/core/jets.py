@@ -183,7 +183,8 @@ class Jets:
         keep = pt > 0
         if remove is not None:
             keep[remove] = False
-        offsets, index = _regroup(self.offsets, keep, p.shape[2])
+        offsets, index = np.zeros(len(self) + 1, np.int64), np.empty(len(keep), np.int64)
+        index = index[: _regroup(self.offsets, keep, p.shape[2], offsets, index)]
         return pool._gather(offsets, _by_falling_pt(offsets, pt, index))
 
     def _gather(self, offsets: Array, index: Array) -> Jets:
@@ -210,13 +211,10 @@ class Jets:
 
 
 @numba.njit(cache=True)
-def _regroup(offsets: Array, keep: Array, added: int) -> tuple[Array, Array]:
-    """Each jet's kept particles, then its new ones, which are numbered after all the old."""
-    jets = len(offsets) - 1
-    starts = np.zeros(jets + 1, np.int64)
-    index = np.empty(len(keep), np.int64)
+def _regroup(offsets: Array, keep: Array, added: int, starts: Array, index: Array) -> int:
+    """List and count each jet's kept particles, then its new ones, which are numbered after all the old."""
     n = 0
-    for jet in range(jets):
+    for jet in range(len(offsets) - 1):
         for i in range(offsets[jet], offsets[jet + 1]):
             index[n] = i
             n += keep[i]
@@ -224,7 +222,7 @@ def _regroup(offsets: Array, keep: Array, added: int) -> tuple[Array, Array]:
             index[n] = i
             n += keep[i]
         starts[jet + 1] = n
-    return starts, index[:n]
+    return n
 
 
 @numba.njit(cache=True)

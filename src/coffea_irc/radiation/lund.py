@@ -35,7 +35,7 @@ def tree_of(jets: Jets) -> Tree:
     """Particles count as massless, since files differ in the masses that they assume."""
     offsets = offsets_of(np.maximum(jets.counts - 1, 0))
     splittings, parents = np.zeros((offsets[-1], len(COLUMNS))), np.full(offsets[-1], -1)
-    _cluster(jets.offsets, np.ascontiguousarray(jets.p), offsets, splittings, parents)
+    _cluster(jets.offsets, np.ascontiguousarray(jets.p), jets.counts.max(initial=0), offsets, splittings, parents)
     return Tree(offsets, splittings, parents)
 
 
@@ -84,9 +84,8 @@ def _nearest(y: Array, phi: Array, n: int, i: int, scratch: Array, bits: Array) 
 
 
 @numba.njit(cache=True, error_model="numpy")
-def _cluster(offsets: Array, momenta: Array, rows: Array, out: Array, parents: Array) -> None:
+def _cluster(offsets: Array, momenta: Array, most: int, rows: Array, out: Array, parents: Array) -> None:
     """Each branch remembers its nearest neighbour, so a jet of n particles takes about n^2 steps."""
-    most = np.diff(offsets).max() if len(offsets) > 1 else 0
     p, y, phi, mass = np.empty((most, 4)), np.empty(most), np.empty(most), np.empty(most)
     near, distance, made_by = np.empty(most, np.int64), np.empty(most), np.empty(most, np.int64)
     children, scratch = np.empty((most, 2), np.int64), np.empty(most)

@@ -13,6 +13,7 @@ from typing import Any
 import matplotlib.style
 import mplhep
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
 from coffea_irc.measure.captions import Caption
@@ -23,6 +24,8 @@ STYLE: list[Any] = [
     mplhep.style.CMS,
     {
         "font.size": 15,
+        "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
         "figure.constrained_layout.h_pad": 0.1,
         "figure.constrained_layout.w_pad": 0.1,
         "axes.linewidth": 1.1,
@@ -56,8 +59,10 @@ def draw(sheet: Sheet, subject: Result | Mapping[str, Result], stem: Path, capti
             parts = body.subfigures(rows, columns, squeeze=False).flat
             drawn = [panel(subject, ax=part.subplots()) for panel, part in zip(panels, parts, strict=False)]
             if all(ax.axison for ax in drawn):
-                figure.savefig(stem.with_suffix(".png"), dpi=DPI, bbox_inches=None)
-                figure.set_layout_engine("none")  # it is laid out already
+                # Laid out once, here: with an engine, every savefig would first draw the figure for nothing.
+                ConstrainedLayoutEngine().execute(figure)
+                figure.set_layout_engine(None)
+                figure.savefig(stem.with_suffix(".png"), dpi=DPI, bbox_inches=None, pil_kwargs={"compress_level": 3})
                 figure.savefig(stem.with_suffix(".pdf"), bbox_inches=None)
                 return Pictures(_cropped(stem.with_suffix(".png"), top, rows, columns)[: len(panels)], reasons)
             reasons += dict.fromkeys(ax.texts[-1].get_text() for ax in drawn if not ax.axison)

@@ -21,11 +21,11 @@ from coffea.util import rich_bar
 
 from coffea_irc.core import machine
 from coffea_irc.core.errors import IRCError
-from coffea_irc.running.job import Job, Output
-from coffea_irc.running.plan import Chunk
 from coffea_irc.running.pool import process_pool
 
-Execute = Callable[[Job, Sequence[Chunk]], Output]
+Output = dict[Any, Any]
+Job = Callable[[Any], Output]
+Execute = Callable[[Job, Sequence[Any]], Output]
 DIED = (
     "a worker process died; if it ran out of memory, use fewer --workers or a smaller --chunksize; "
     "--checkpoint keeps what is done"
@@ -37,27 +37,28 @@ def executor(kind: str, workers: int, scheduler: str | None) -> Iterator[Execute
     """A function that runs a job on chunks and adds up the outputs."""
     with ExitStack() as stack:
         if kind == "iterative":
-            yield _here
+            yield here
         elif kind == "futures":
             yield partial(_in_pool, stack.enter_context(process_pool(workers)))
         else:
             yield partial(_on_dask, _client(stack, workers, scheduler))
 
 
-def _here(function: Callable[[Any], Output], items: Sequence[Any]) -> Output:
-    return processor.IterativeExecutor(unit="chunk", retries=0)(items, function, {})[0]
+def here(job: Job, chunks: Sequence[Any]) -> Output:
+    """In this process."""
+    return processor.IterativeExecutor(unit="chunk", retries=0)(chunks, job, {})[0]
 
 
-def _in_pool(pool: Any, job: Job, chunks: Sequence[Chunk]) -> Output:
+def _in_pool(pool: Any, job: Job, chunks: Sequence[Any]) -> Output:
     """Outputs are added here in the chunks' order, and each is let go once it is added."""
     try:
         running = deque(pool.submit(job, chunk) for chunk in chunks)
-        return _here(lambda _: running.popleft().result(), chunks)
+        return here(lambda _: running.popleft().result(), chunks)
     except BrokenExecutor as error:
         raise IRCError(DIED) from error
 
 
-def _on_dask(client: Any, job: Job, chunks: Sequence[Chunk]) -> Output:
+def _on_dask(client: Any, job: Job, chunks: Sequence[Any]) -> Output:
     from distributed import KilledWorker
 
     # coffea's own bar would count the additions too, and print a traceback before our one line.
@@ -76,7 +77,7 @@ def _on_dask(client: Any, job: Job, chunks: Sequence[Chunk]) -> Output:
     return output
 
 
-def _announced(topic: str, item: tuple[Chunk, Job]) -> Output:
+def _announced(topic: str, item: tuple[Any, Job]) -> Output:
     from distributed import get_worker
 
     output = item[1](item[0])

@@ -12,16 +12,18 @@ from pathlib import Path
 from coffea.processor import accumulate
 
 from coffea_irc.core import machine
-from coffea_irc.core.errors import FileError, IRCError
+from coffea_irc.core.errors import IRCError
 from coffea_irc.formats.request import Request, Source
 from coffea_irc.measure.measurement import Measurement, Programme, Task, Tasks
 from coffea_irc.measure.result import Result
-from coffea_irc.running.executors import Execute, executor
+from coffea_irc.running.executors import Execute, executor, here
 from coffea_irc.running.job import SKIPPED, Job, Output
-from coffea_irc.running.plan import Chunk, Planner
+from coffea_irc.running.plan import File, Planner
 from coffea_irc.taggers.base import Tagger
 
 FEW_CHUNKS = 4  # up to here, starting workers costs more than they save
+FEW_BYTES = 20e6  # likewise, of the files that must be copied
+MOST_WORKERS = 8  # by default
 UNREAD = "rows_not_read"
 
 
@@ -39,14 +41,6 @@ class Running:
     scratch: Path | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Planned:
-    """The chunks of all datasets, and for each dataset the notes on files that cannot be read."""
-
-    chunks: list[Chunk]
-    skipped: dict[str, set[str]]
-
-
 def run(
     programme: Programme,
     taggers: Sequence[Tagger],
@@ -56,44 +50,41 @@ def run(
 ) -> dict[str, list[Result]]:
     """Each dataset's results; of one measurement, one per tagger. ``request`` has what the user said of the files."""
     with tempfile.TemporaryDirectory(prefix=".coffea-irc-", dir=how.scratch) as scratch:
-        planned = _plan(programme.widest, taggers, datasets, request, how, Path(scratch).resolve())
-        workers = how.workers or min(machine.cores(), max(len(planned.chunks), 1), 8)
-        in_parallel = workers > 1 and (how.workers or len(planned.chunks) > FEW_CHUNKS)
+        planner = _planner(programme.widest, taggers, request, how, Path(scratch).resolve())
+        files = [file for name, sources in datasets.items() for file in planner.files(name, sources, how.max_jets)]
+        waiting = [file.size for file in files if file.is_waiting]
+        if len(waiting) < 2 or sum(waiting) < FEW_BYTES:
+            files = _copied(files, planner, here)
+        chunks = MOST_WORKERS if any(f.is_waiting for f in files) else sum(len(file.chunks) for file in files)
+        workers = how.workers or min(machine.cores(), max(chunks, 1), MOST_WORKERS)
+        in_parallel = workers > 1 and (how.workers or chunks > FEW_CHUNKS)
         kind = how.executor or ("dask" if how.scheduler else "futures" if in_parallel else "iterative")
         with executor(kind, workers, how.scheduler) as execute:
-            return programme.conduct(partial(_pass_over, planned, execute, how), taggers, list(datasets))
+            files = _copied(files, planner, execute)
+            return programme.conduct(partial(_pass_over, files, execute, how), taggers, list(datasets))
 
 
-def _plan(
-    measurement: Measurement,
-    taggers: Sequence[Tagger],
-    datasets: Mapping[str, Sequence[Source]],
-    request: Request,
-    how: Running,
-    scratch: Path,
-) -> Planned:
+def _planner(
+    measurement: Measurement, taggers: Sequence[Tagger], request: Request, how: Running, scratch: Path
+) -> Planner:
     each = [measurement.columns(tagger) for tagger in taggers]
     columns = None if None in each else sorted({name for names in each for name in names or ()})
     request = replace(measurement.request(request, *taggers), columns=columns)
-    planned = Planned([], {name: set() for name in datasets})
-    for name, sources in datasets.items():
-        planner = Planner(name, request, how.chunksize or measurement.block, scratch, how.max_jets)
-        for source in sources:
-            try:
-                planned.chunks.extend(planner.chunks(source))
-            except FileError as error:
-                if not how.skip_bad_files:
-                    raise
-                planned.skipped[name].add(str(error))
-    return planned
+    return Planner(request, how.chunksize or measurement.block, scratch, how.skip_bad_files)
 
 
-def _pass_over(planned: Planned, execute: Execute, how: Running, tasks: Tasks) -> dict[str, list[Result]]:
+def _copied(files: Sequence[File], planner: Planner, execute: Execute) -> list[File]:
+    waiting = [(number, file) for number, file in enumerate(files) if file.is_waiting]
+    copies = execute(planner.copy, waiting) if waiting else {}
+    return [copies.get(number, file) for number, file in enumerate(files)]
+
+
+def _pass_over(files: Sequence[File], execute: Execute, how: Running, tasks: Tasks) -> dict[str, list[Result]]:
     """All chunks at once; or, where a task can stop early, in growing waves, until all have."""
-    output: Output = {(name, SKIPPED): set(planned.skipped[name]) for name in tasks}
+    output: Output = {(name, SKIPPED): {f.fault for f in files if f.fault and f.dataset == name} for name in tasks}
     unread: Counter[tuple[str, int]] = Counter()
     going = {(name, i): task for name, listed in tasks.items() for i, task in enumerate(listed)}
-    chunks = planned.chunks
+    chunks = [chunk for file in files for chunk in file.chunks]
     size = 1 if any(task.measurement.stops_early for task in going.values()) else len(chunks)
     while chunks := [chunk for chunk in chunks if any(name == chunk.dataset for name, _ in going)]:
         job = Job(dict(going), how.checkpoint and how.checkpoint.resolve(), how.skip_bad_files)

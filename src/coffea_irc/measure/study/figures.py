@@ -92,7 +92,7 @@ def width(result: Result, variable: str, *, same_pixel: bool = True, ax: Any = N
     x, bins = h.axes[variable].centers, h.axes["score"]
     colours = mpl.colormaps["turbo"](np.linspace(0.04, 0.96, len(bins)))
     for (low, high), y, error, limit, colour in zip(
-        bins, widths, errors, study.limits(variable, same_pixel=same_pixel), colours, strict=True
+        bins, widths, errors, study.limits(variable, same_pixel=same_pixel, variations=False), colours, strict=True
     ):
         if np.isfinite(y).any():
             ax.errorbar(x, y, error, fmt="o", ms=4, elinewidth=1, color=colour, label=f"{low:.3g}\N{EN DASH}{high:.3g}")
@@ -118,7 +118,7 @@ def width(result: Result, variable: str, *, same_pixel: bool = True, ax: Any = N
 def limits(result: Result, variable: str, *, ax: Any = None) -> Any:
     """Figure 8: the width extrapolated to ``variable = 0`` in each score bin, with 68% and 95% intervals."""
     ax, study = axes(ax), expect(result, StudyResult)
-    found, bins = study.limits(variable), study.hists[variable].axes["score"]
+    found, bins = study.limits(variable, variations=False), study.hists[variable].axes["score"]
     points = [(x, limit["value"], limit["error"]) for x, limit in zip(bins.centers, found, strict=True) if limit]
     if points:
         x, y, error = np.transpose(points)

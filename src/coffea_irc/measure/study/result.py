@@ -41,11 +41,12 @@ class StudyResult(Result):
         inner = (slice(None), *[slice(1, -1)] * (1 + by_score))  # without the flow bins of the score and the variable
         return quantiles.width(weights[inner], squares[inner], h.axes["change"].edges)
 
-    def limits(self, variable: str, *, same_pixel: bool = True) -> list[dict[str, Any] | None]:
-        """Delta(0) from the paper's fit, in each score bin."""
+    def limits(self, variable: str, *, same_pixel: bool = True, variations: bool = True) -> list[dict[str, Any] | None]:
+        """Delta(0) from the paper's fit, in each score bin, and from its ``variations``."""
         widths, errors = self.widths(variable, by_score=True, same_pixel=same_pixel)
         x = self.hists[variable].axes[variable].centers
-        return [extrapolation.with_variations(x, widths[:, i], errors[:, i]) for i in range(widths.shape[1])]
+        fit = extrapolation.with_variations if variations else extrapolation.extrapolate
+        return [fit(x, widths[:, i], errors[:, i]) for i in range(widths.shape[1])]
 
     def approach(self) -> dict[str, Any] | None:
         """The 90% width as each jet's gluon is made softer, or moved towards its quark, by factors of ten."""

@@ -77,11 +77,11 @@ class SparseEngine:
     def _batch(self, images: Images, start: int) -> Array:
         members, width = self.base3.shape
         offsets = images.offsets[start : start + self.batch + 1]
-        scratch = _padded(np.zeros((3, images.pixels**2 * LANES + TILE), np.float32), LANES)
+        scratch = _padded(np.zeros((4, images.pixels**2 * LANES + TILE), np.float32), LANES)
         hidden = np.zeros((members, len(offsets) - 1, self.units), np.float32)
-        _first_dense(
-            offsets, images.cells, images.values, images.pixels, self.k1, self.k2, *self.weights, scratch, hidden
-        )
+        reached = np.zeros((2, images.pixels // 2, images.pixels // 2), bool)
+        sizes = images.pixels, self.k1, self.k2
+        _first_dense(offsets, images.cells, images.values, *sizes, *self.weights, scratch, reached, hidden)
         x = hidden[..., :width]
         x += self.base3[:, None]  # in place: a Dask worker pays for every fresh page of memory
         for relu, (kernel, bias) in zip(self.relu, self.head, strict=False):
@@ -107,16 +107,16 @@ def _pool(sums: Array, corner: int, side: int, bias: Array, change: Array) -> in
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _first_dense(
     offsets: Array, cells: Array, values: Array, pixels: int, k1: int, k2: int,
-    w1: Array, b1: Array, w2: Array, b2: Array, w3: Array, scratch: Array, hidden: Array,
+    w1: Array, b1: Array, w2: Array, b2: Array, w3: Array, scratch: Array, reached: Array, hidden: Array,
 ) -> None:  # fmt: skip
     """Add to ``hidden`` how far each image moves the first dense layer's sums from the empty image's."""
     side1 = (pixels - k1 + 1) // 2 * 2  # an odd last row is never pooled
     side2 = (side1 // 2 - k2 + 1) // 2 * 2
     half1, half2 = side1 // 2, side2 // 2
     columns2, units = w2.shape[1] // LANES, hidden.shape[2]
-    sums1, sums2, taps = scratch[0], scratch[1], scratch[2]
-    change = np.zeros(LANES, np.float32)
-    reached1, reached2 = np.zeros((half1, half1), np.bool_), np.zeros((half2, half2), np.bool_)
+    # Made by the caller, since every kind of allocation in here takes numba a part of a second to compile.
+    sums1, sums2, taps, change = scratch[0], scratch[1], scratch[2], scratch[3]
+    reached1, reached2 = reached[0], reached[1]
 
     for member in range(len(w1)):  # outermost, so that one member's weights stay in the cache
         first, bias1, second, bias2, dense = w1[member], b1[member], w2[member], b2[member], w3[member]
