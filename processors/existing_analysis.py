@@ -15,7 +15,7 @@ import coffea_irc as irc
 
 class JetMass(processor.ProcessorABC):
     def __init__(self):
-        self.tagger = irc.load_tagger("cnn")  # added
+        self.tagger = irc.load_tagger("tau32")  # added
 
     def process(self, events):
         fat = events.FatJet[events.FatJet.pt > 400]
