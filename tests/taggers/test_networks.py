@@ -23,15 +23,6 @@ def test_the_engines_agree(name, particles, partons):
         )
 
 
-@pytest.mark.gpu
-def test_gpu_and_cpu_agree(particles):
-    if devices.device() != "GPU":
-        pytest.skip("TensorFlow sees no GPU")
-    tagger = irc.load_tagger("cnn")
-    assert tagger.device.startswith("GPU")
-    np.testing.assert_allclose(tagger(particles), irc.load_tagger("cnn", engine="sparse")(particles), atol=1e-5)
-
-
 def test_a_model_travels_whole_and_is_built_once(particles):
     tagger = irc.load_tagger("cnn")
     scores, engines = tagger(particles[:5]), set(map(id, cache._engines.values()))

@@ -64,7 +64,7 @@ def train(
     for member, path in enumerate(paths, seed):
         if not path.exists():
             network, record = _fit(*data, recipe, member, log)
-            known = {"members": [record], "versions": versions("keras", "tensorflow"), "device": devices.device()}
+            known = {"members": [record], "versions": versions("keras", "tensorflow"), "device": devices.keras_device()}
             replace(network, provenance=provenance | known).save(path)
     ensemble = Network.join([Network.load(path) for path in paths])
     ensemble.save(out)

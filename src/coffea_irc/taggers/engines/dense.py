@@ -20,32 +20,26 @@ BLOCK = 2048  # images made dense at a time
 
 @dataclass(frozen=True, slots=True)
 class DenseEngine:
-    """Maps images to the outputs of ``run``, which takes arrays of ``shape``, with None for any batch size."""
+    """Maps images to the outputs of ``run``, which takes any number of them, each of ``shape``."""
 
-    run: Callable[[Any], Any]
+    run: Callable[[Array], Array]
     shape: tuple[Any, ...]
     dtype: str = "float32"
-
-    def compiled(self) -> DenseEngine:
-        """With ``run``, which must be made of TensorFlow's operations, as a graph."""
-        tf = devices.tensorflow()
-        graph = tf.function(self.run, input_signature=[tf.TensorSpec(self.shape, self.dtype)], autograph=False)
-        return DenseEngine(graph, self.shape, self.dtype)
 
     def __call__(self, images: Images) -> Array:
         """``(images, outputs)``, for at least one image."""
 
         def prepare(start: int) -> Array:
             block = images.take(np.arange(start, min(start + BLOCK, len(images))))
-            return block.dense(np.dtype(self.dtype).type).reshape(len(block), *self.shape[1:])
+            return block.dense(np.dtype(self.dtype).type).reshape(len(block), *self.shape)
 
-        size, outputs = self.shape[0] or BATCH[devices.device()], []
+        outputs = []
         with ThreadPoolExecutor(1) as helper:
             upcoming = helper.submit(prepare, 0)
             for start in range(0, len(images), BLOCK):
                 block = upcoming.result()
                 upcoming = helper.submit(prepare, start + BLOCK)
-                outputs.append(in_batches(self.run, [block], size, fixed=self.shape[0] is not None))
+                outputs.append(self.run(block))
         return np.concatenate(outputs)
 
 
@@ -74,4 +68,6 @@ def for_layers(layers: list[dict[str, Any]], weights: Sequence[Array], pixels: i
         each = zip(*(array.astype(dtype) for array in weights), strict=True)
         return tf.concat([member(images, iter(arrays)) for arrays in each], axis=1)
 
-    return DenseEngine(ensemble, (None, pixels, pixels, 1), dtype).compiled()
+    shape, size = (pixels, pixels, 1), BATCH[devices.device()]
+    graph = tf.function(ensemble, input_signature=[tf.TensorSpec((None, *shape), dtype)], autograph=False)
+    return DenseEngine(lambda images: in_batches(graph, [images], size), shape, dtype)

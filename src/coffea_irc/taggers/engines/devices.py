@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from functools import cache
 from typing import Any
@@ -28,11 +29,17 @@ def tensorflow() -> Any:
 
 
 def keras() -> Any:
-    """Keras, on whichever back end the user has chosen."""
-    tensorflow()
+    """Keras, on whichever back end the user has chosen. TensorFlow is not started for another."""
+    if "keras" not in sys.modules and os.environ.get("KERAS_BACKEND", "tensorflow") == "tensorflow":
+        tensorflow()
     import keras
 
     return keras
+
+
+def keras_device() -> str:
+    """``"GPU"`` or ``"CPU"``, whichever Keras's back end puts a new tensor on."""
+    return "CPU" if "cpu" in str(keras().ops.zeros(1).device).lower() else "GPU"
 
 
 def device() -> str:

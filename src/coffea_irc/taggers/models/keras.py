@@ -39,7 +39,7 @@ class KerasModel(ArrayModel):
     """What objects and files share."""
 
     def __init__(self) -> None:
-        self.follow(self.graph.slots, dense.BATCH[devices.device()])
+        self.follow(self.graph.slots, dense.BATCH[self._processor()])
         self.trims = self.graph.backend != "jax"
 
     @property
@@ -50,9 +50,13 @@ class KerasModel(ArrayModel):
     @property
     def device(self) -> str:
         """Where it runs in this process."""
+        backend = self.graph.backend
         return (
-            devices.described("TensorFlow") if self.graph.backend == "tensorflow" else f"Keras on {self.graph.backend}"
+            devices.described("TensorFlow") if backend == "tensorflow" else f"{self._processor()} (Keras on {backend})"
         )
+
+    def _processor(self) -> str:
+        return devices.device() if self.graph.backend == "tensorflow" else devices.keras_device()
 
     def run(self, feed: Feed) -> Any:
         """All of its outputs."""
@@ -150,8 +154,9 @@ class OnImages(Model):
     def __call__(self, batch: Images) -> Array:
         """Its output."""
         (slot,) = self.model.graph.slots
-        shape = (self.model.batch if self.model.fixed else None, *slot.shape[1:])
-        return dense.DenseEngine(lambda images: self.model({slot.name: images}), shape, self.model.floats)(batch)
+        return dense.DenseEngine(lambda images: self.model({slot.name: images}), slot.shape[1:], self.model.floats)(
+            batch
+        )
 
 
 def recognises(path: Path) -> bool:
