@@ -9,18 +9,20 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import contextlib
 import io
+import pickle
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import awkward as ak
+import loky
 import numpy as np
 import pylhe
 import threadpoolctl
 from coffea import processor
 from coffea.nanoevents import BaseSchema
-from distributed import Client, LocalCluster
+from distributed import LocalCluster
 from scipy.special import expit
 
 import coffea_irc as irc
@@ -119,23 +121,22 @@ def lhe(data):
 
 
 def workers(cnn, folder):
-    """200,000 jets, on a running cluster whose workers have loaded the network."""
+    """200,000 jets. Both pairs of processes are running already, and the first of three timings warms them up."""
     table = irc.example_jets("partons")
     mirrored = ak.with_field(table, ak.with_field(table.constituents, -table.constituents.pz, "pz"), "constituents")
     parquet.write(folder / "mirrored.parquet", [mirrored], {})
-    files = expand([PARTONS, folder / "mirrored.parquet"])
-    found = {}
+    halves = [PARTONS, folder / "mirrored.parquet"]
+
+    def studied(paths, how):
+        return run(irc.Study(), [cnn], expand(paths), Request(), how)["sample"][0]
+
+    with loky.ProcessPoolExecutor(2) as pool:
+        theirs, expected = timed(lambda: sum(pool.map(studied, halves, [Running("iterative")] * 2)))
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
-        for count in (2, 1):
-            cluster.scale(count)
-            with Client(cluster) as client:
-                while len(client.nthreads()) != count:
-                    time.sleep(0.1)
-                client.run(lambda: irc.study(irc.example_jets("partons", 10)).kind)
-            how = Running(scheduler=cluster.scheduler_address)
-            found[count] = timed(lambda how=how: run(irc.Study(), [cnn], files, Request(), how)["sample"][0], 1)
-    np.testing.assert_allclose(found[1][1].widths("pt_rel"), found[2][1].widths("pt_rel"))
-    report("`study`, two Dask workers", "one worker", found[1][1].cutflow["jets"], found[2][0], found[1][0])
+        ours, result = timed(lambda: studied(halves, Running(scheduler=cluster.scheduler_address)))
+    np.testing.assert_allclose(result.widths("pt_rel"), expected.widths("pt_rel"))
+    report("`study`, two Dask workers", "two plain processes", result.cutflow["jets"], ours, theirs)
+    print(f"A study of 10,000 jets is {len(pickle.dumps(irc.study(table[:10_000], cnn))) / 1e6:.1f} MB, pickled.")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import awkward as ak
@@ -31,11 +30,10 @@ PEAK = (
 
 
 def command(*arguments):
-    start = time.perf_counter()
     line = [sys.executable, "-c", PEAK, sys.executable, "-m", "coffea_irc", *map(str, arguments)]
     free = {key: value for key, value in os.environ.items() if not key.endswith("_NUM_THREADS")}
-    peak = int(subprocess.check_output(line, env=free))
-    return f"{time.perf_counter() - start:.2f} s, {peak / 1024:.0f} MB"
+    seconds, peak = timed(lambda: int(subprocess.check_output(line, env=free)), 2)
+    return f"{seconds:.1f} s, {peak / 1024:.0f} MB"
 
 
 def row(*cells):
@@ -69,6 +67,7 @@ def functions(partons, particles):
         "`probe`, `mass`": lambda _, __, jets: irc.probe(jets, "mass").summary(),
         "`assert_safe`, `mass`": lambda _, __, jets: irc.assert_safe(jets, "mass"),
         "`shift`, `mass`": lambda _, __, jets: irc.shift(jets, "mass", bins={"pt": [800, 850, 900]}).summary(),
+        "`audit`, `mass`": lambda _, __, jets: irc.audit(jets, "mass"),
         "`scores`, `mass`": lambda _, __, jets: irc.scores(jets, "mass"),
         "`shower_weights`": lambda _, __, jets: irc.shower_weights(jets),
         "`ShiftProcessor`, `mass`": lambda n, _, __: under_runner(irc.ShiftProcessor, f"particles-{n}.parquet"),
@@ -85,10 +84,7 @@ def functions(partons, particles):
     for name, case in cases.items():
         row(
             name,
-            *(
-                f"{timed(lambda given=given, case=case: case(*given), 2 if given[0] == 100 else 1)[0]:.3f} s"
-                for given in inputs
-            ),
+            *(f"{timed(lambda given=given, case=case: case(*given))[0]:.3f} s" for given in inputs),
         )
 
 
@@ -99,6 +95,7 @@ def commands(partons, particles):
         "probe",
         "probe --tagger mass",
         "shift",
+        "audit",
         "tag particles-10000.parquet",
         "report irc-study",
     ):

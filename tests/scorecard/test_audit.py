@@ -148,3 +148,17 @@ def test_errors_are_in_the_last_digits(value, error, text):
 def test_bad_requests_are_refused(jets, taggers, settings, message):
     with pytest.raises(irc.IRCError, match=message):
         irc.audit(jets, taggers, **settings)
+
+
+def test_an_observable_is_judged_on_the_classes_of_the_model_beside_it(jets):
+    def three(jets):
+        return np.stack([girth(jets), 1 - girth(jets), 0 * girth(jets)], axis=1)
+
+    kind = np.arange(len(jets)) % 3
+    table = ak.zip({"constituents": jets.constituents} | {f"label_{c}": kind == i for i, c in enumerate("abc")}, 1)
+    model = irc.load_tagger(three, signal=0, background=1)
+    model.classes = {"signal": ["a"], "background": ["b"]}
+    model.settled = True
+    alone = irc.tag(table, "mass", signal_jets=["a"], background_jets=["b"]).summary()
+    beside = irc.audit(table, ["mass", model])[0].summary()
+    assert beside["auc"] == alone["auc"] and beside["tagger"]["classes"] is None

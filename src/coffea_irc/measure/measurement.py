@@ -232,7 +232,9 @@ class ByClass(Measurement):
 
     def labels(self, block: Sample, tagger: Tagger, tally: Tally) -> Array:
         """Each jet's position on the label axis."""
-        found = labels.sort_out(block, self.signal_jets, self.background_jets, tagger.classes)
+        found = labels.sort_out(
+            block, self.signal_jets, self.background_jets, tagger.classes or tagger.borrowed_classes
+        )
         tally.counts.update(found.counts)
         tally.classes |= {found.classes} - {""}
         return found.position

@@ -44,7 +44,10 @@ class Checkpoint:
         chunk, tagger = self.chunk, self.tagger
         where = chunk.dataset, chunk.stamp, chunk.rows.start, chunk.rows.stop
         what = self.measurement.result.kind, normalised(self.measurement.described()), tagger.name, tagger.digest
-        return self.folder / f"{digest_of(where, what, tagger.classes, __version__, VERSION)}.zip"
+        return (
+            self.folder
+            / f"{digest_of(where, what, tagger.classes or tagger.borrowed_classes, __version__, VERSION)}.zip"
+        )
 
     def load(self) -> Result | None:
         """The saved result, if it still holds."""

@@ -33,6 +33,7 @@ class Tagger(ABC):
     imaging: Imaging = PAPER_IMAGING
     window: Cuts | None = None  # where it was trained
     classes: dict[str, list[str]] | None = None  # the "signal" and "background" of a model with several
+    borrowed_classes: dict[str, list[str]] | None = None  # those of a model beside it, on whose jets it is judged
     logits: bool = False  # whether the score is ln(S / B) at the user's wish
     output: str | None = None  # which of a model's several it takes
     options: str = ""  # those that change the scores and are in no digest

@@ -79,7 +79,7 @@ def on_the_same_classes(taggers: Sequence[Tagger]) -> list[Tagger]:
     """Copies, in which an observable is judged on the same classes as the model beside it."""
     classes, copies = next((tagger.classes for tagger in taggers if tagger.classes), None), [*map(copy.copy, taggers)]
     for tagger in copies:
-        tagger.classes = tagger.classes or classes
+        tagger.borrowed_classes = classes
     return copies
 
 
