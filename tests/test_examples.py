@@ -1,5 +1,6 @@
 """The processors, the examples and the manual's code, run as their readers would."""
 
+import gzip
 import json
 import re
 import runpy
@@ -100,12 +101,16 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_the_manuals_python(script, request, page):
+def test_the_manuals_python(script, request, page, partons):
     from coffea.nanoevents import NanoEventsFactory
 
     text = "\n".join(blocks(page, "python"))
     if "torch" in text:
         pytest.importorskip("torch")
+    if "events.lhe.gz" in text:
+        Path("events.lhe.gz").write_bytes(
+            gzip.compress(toys.lhe_text(toys.top_events(partons.constituents[:500])).encode())
+        )
     file = "nano.root"
     if "particlenet" in text:
         shared = request.getfixturevalue("shared")

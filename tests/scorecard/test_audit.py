@@ -115,6 +115,29 @@ def test_jets_without_labels_get_the_rest_of_the_card(jets, tmp_path):
     assert not (tmp_path / "scorecard.png").exists()
 
 
+def test_background_is_not_quoted_as_signal(jets, tmp_path, no_figures):
+    (row,) = card(irc.audit(jets[jets.label == 0], "mass"), tmp_path)
+    assert row["efficiency_change_fsr_up"] == "" and float(row["mistag_change_fsr_up"]) > 0
+
+
+def test_files_of_one_class_each_and_too_few_jets_for_the_signal(jets, tmp_path, capsys, no_figures):
+    for i, name in enumerate("abc"):
+        columns = {f"label_{c}": np.full(150, c == name) for c in "abc"}
+        table = ak.zip({"constituents": jets.constituents[150 * i :][:150]} | columns, 1)
+        ak.to_parquet(table, tmp_path / f"{name}.parquet")
+    line = ["audit", f"{tmp_path}/*.parquet", "--tagger=mass", "--signal=b", "--background=c", "--max-jets=120"]
+    assert main([*line, f"--out={tmp_path / 'out'}"]) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert "None of these jets is signal" in said and "left 2 of the files unread" in said
+    assert rows(tmp_path / "out")[0]["efficiency_change_fsr_up"] == ""
+
+
+@pytest.mark.parametrize(("name", "is_low", "advice"), [("girth", True, "leave out"), ("tau32", False, "say so")])
+def test_a_score_cut_from_the_wrong_side(jets, name, is_low, advice):
+    tagger = irc.load_tagger(lambda x: irc.load_tagger(name)(x), signal_is_low=is_low)
+    assert advice in irc.tag(jets, tagger).summary()["notes"][0]
+
+
 def test_names_stay_text(jets, tmp_path):
     names = ["=1+1", "1e5", r"[a]_$x^2$ & 5% \input{x} #~", "*<b>--τ|\n\nz", "2prong"]
     results = irc.audit(jets[:125], dict.fromkeys(names, "mass"))

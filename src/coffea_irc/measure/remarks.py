@@ -9,7 +9,7 @@ from coffea_irc.measure.words import Summary
 
 
 def remarks(summary: Summary) -> Iterator[str]:
-    """On the stored scores, the training window, the device and skipped files."""
+    """On the stored scores, the training window, the device, and files that were not read."""
     cutflow, provenance = summary["cutflow"], summary["provenance"]
     if closure := summary.get("closure"):
         jets, within, missing = closure["jets"], closure["within"], closure["without_stored_score"]
@@ -25,4 +25,6 @@ def remarks(summary: Summary) -> Iterator[str]:
         yield f"{outside:,} of the {cutflow['selected']:,} jets lie outside the network's training window, {ranges}."
     if any(IDLE_GPU in device for device in provenance["devices"]):
         yield f"The network ran on the CPU: {IDLE_GPU}. Check the extra gpu and the CUDA libraries."
+    if unread := cutflow.get("files_not_read"):
+        yield f"--max-jets left {unread:,} of the files unread: it takes the first jets, and no sample of them all."
     yield from (f"Skipped: {note}" for note in provenance["skipped"])

@@ -16,7 +16,8 @@ def show(accounts: dict[str, Account], page: object) -> None:
     """The conclusion and one table."""
     console = rich.console.Console(markup=False, emoji=False, highlight=False)  # names are not markup
     for label, found in accounts.items():
-        console.print(f"\n{found.headline}" + (f" ({label})" if len(accounts) > 1 else ""), style="bold")
+        is_clear = len(accounts) == 1 or found.headline.startswith(f"{label} ")
+        console.print(f"\n{found.headline}" + ("" if is_clear else f" ({label})"), style="bold")
         for paragraph in found.paragraphs:
             console.print(paragraph)
     table = comparison(accounts) if len(accounts) > 1 else found.tables[0]

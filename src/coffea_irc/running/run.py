@@ -24,7 +24,6 @@ from coffea_irc.taggers.base import Tagger
 FEW_CHUNKS = 4  # up to here, starting workers costs more than they save
 FEW_BYTES = 20e6  # likewise, of the files that must be copied
 MOST_WORKERS = 8  # by default
-UNREAD = "rows_not_read"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +60,16 @@ def run(
         kind = how.executor or ("dask" if how.scheduler else "futures" if in_parallel else "iterative")
         with executor(kind, workers, how.scheduler) as execute:
             files = _copied(files, planner, execute)
-            return programme.conduct(partial(_pass_over, files, execute, how), taggers, list(datasets))
+            found = programme.conduct(partial(_pass_over, files, execute, how), taggers, list(datasets))
+    opened = Counter(file.dataset for file in files)
+    return {
+        name: [_counting(result, files_not_read=len(datasets[name]) - opened[name]) for result in results]
+        for name, results in found.items()
+    }
+
+
+def _counting(result: Result, **left_out: int) -> Result:
+    return replace(result, cutflow=result.cutflow | {step: count for step, count in left_out.items() if count})
 
 
 def _planner(
@@ -108,5 +116,4 @@ def _finished(name: str, number: int, task: Task, output: Output, unread: int) -
     if not result.cutflow["selected"]:
         steps = ", ".join(f"{step} {count}" for step, count in result.cutflow.items())
         raise IRCError(f"no jet of the dataset {name!r} is selected. Cutflow: {steps}. {task.measurement.advice}")
-    cutflow = result.cutflow | ({UNREAD: unread} if unread else {})
-    return replace(result, cutflow=cutflow, provenance=result.provenance | {SKIPPED: notes})
+    return replace(_counting(result, rows_not_read=unread), provenance=result.provenance | {SKIPPED: notes})

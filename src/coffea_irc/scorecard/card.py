@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from coffea_irc.measure.labels import BY_LABEL
 from coffea_irc.measure.probe.limits import LIMITS
 from coffea_irc.measure.probe.verdict import OPEN, SAFE, UNSAFE
 from coffea_irc.measure.result import Result
@@ -95,6 +96,13 @@ def largest(entries: Mapping[str, Measured]) -> Measured | None:
     return max(entries.values(), key=lambda entry: entry["value"], default=None)
 
 
+def lacks_signal(shift: Summary) -> bool:
+    """Whether the jets are known to hold none, unlike jets without labels."""
+    found = {entry["jets"] for entry in shift["efficiencies"]}
+    is_named = any(classes not in ("", *BY_LABEL) for classes in shift["provenance"]["classes"])
+    return "signal" not in found and (is_named or "background" in found)
+
+
 def _known(entries: Mapping[Any, Measured | None]) -> dict[Any, Measured]:
     return {key: entry for key, entry in entries.items() if entry and entry["value"] is not None}
 
@@ -119,7 +127,7 @@ def _shifts(shift: Summary, target: float, emissions: Sequence[str]) -> dict[str
     tagged = "signal" if "signal" in efficiencies else "all"
     entries = at_target("shifts")
     flips = {e["variation"]: e["flips"] for e in entries if e["jets"] == tagged and e["variation"] in emissions}
-    rates = {tagged: "efficiency"} | ({"background": "mistag"} if tagged == "signal" else {})
+    rates = {"background": "mistag"} | ({} if lacks_signal(shift) else {tagged: "efficiency"})
     # A user's weights may have the name of an estimate, but only an estimate has an accuracy.
     showers = {
         (rates[e["jets"]], name): _relative(e["shift"], e["efficiency"])

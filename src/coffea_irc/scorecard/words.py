@@ -10,7 +10,7 @@ from coffea_irc.measure.probe.limits import LIMITS
 from coffea_irc.measure.probe.verdict import OPEN, SAFE, UNSAFE
 from coffea_irc.measure.remarks import remarks
 from coffea_irc.measure.words import MISSING, Account, Table, rejection
-from coffea_irc.scorecard.card import Card, Line, Measured, largest
+from coffea_irc.scorecard.card import Card, Line, Measured, lacks_signal, largest
 
 SHOWN = "fsr_up"
 HEADER = ["Tagger", "AUC", "Rejection", "Soft", "Coll.", "Rank\nshift, %", "Flips,\n%"]
@@ -67,7 +67,7 @@ def _legend(card: Card) -> Iterator[str]:
     yield f"Brackets hold the error of the last digits. Working points keep {card.target:.0%} of {jets}."
     if card.emissions:
         yield (
-            "Rank shift is the mean move of a jet's percentile, and flips the share of those jets whose tag changes; "
+            f"Rank shift is the mean move of a jet's percentile, and flips the share of {jets} whose tag changes; "
             f"each is the largest for one emission ({', '.join(card.emissions)}), and no systematic uncertainty."
         )
     if any(line.showers for line in card.lines):
@@ -91,5 +91,7 @@ def _remarks_on(line: Line, target: float) -> Iterator[str]:
     yield from remarks(line.summaries.get("tag") or next(iter(line.summaries.values())))
     for summary in line.summaries.values():
         yield from summary.get("notes", ())
+    if "shift" in line.summaries and lacks_signal(line.summaries["shift"]):
+        yield "None of these jets is signal: the working point and the flips are those of other jets."
     if "shift" in line.summaries and not line.tagged:
         yield f"Flips and the shower's effect need a shift with efficiencies=[{target:g}]."

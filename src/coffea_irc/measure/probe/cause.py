@@ -14,6 +14,7 @@ from coffea_irc.radiation import vanishing
 ADDED = vanishing.Halving.ADDED
 CLEAN_JETS = 10  # on the other side of a multiplicity, for it to count as a boundary
 FAINT = 1e-3  # of the change under a large emission
+WORST = "In the worst jet,"  # the parts are tried on that one alone
 EMISSIONS = {
     vanishing.AREA: "one soft particle",
     vanishing.AXIS: "one soft particle",
@@ -61,24 +62,24 @@ def _soft(evidence: Evidence, record: dict[str, Any], parts: dict[str, Any]) -> 
             "particles, in which every particle counts, however soft."
         )
     if not shows.any():
-        return "No single particle shows it. That usually means a threshold or a step in a count of particles."
+        return f"{WORST} no single particle shows much of it. That usually means a threshold or a step in a count."
     if set(kind[shows]) == {vanishing.PAIR}:
-        return "Only a soft pair shows it. That usually means a count of close pairs, or a nearest-neighbour feature."
+        return f"{WORST} a soft pair shows it most. That usually means a count of close pairs, or nearest neighbours."
     if distance[shows].min() > 0.25 * distance.max():
         return (
-            f"Only particles beyond {distance[shows].min():.2g} from the axis show it. That usually means an extreme, "
-            "such as the largest distance, or a count at wide angles."
+            f"{WORST} particles beyond {distance[shows].min():.2g} from the axis show it most. That usually means an "
+            "extreme, such as the largest distance, or a count at wide angles."
         )
     beside_hard = set(kind[shows]) == {vanishing.HARD}
     if beside_hard or distance[shows].max() < 0.4 * distance.max():
         near = "beside a hard one" if beside_hard else f"within {distance[shows].max():.2g} of the axis"
         return (
-            f"Only particles {near} show it. That usually means a count in a small region, or a soft particle that "
-            "takes a hard one's place among nearest neighbours."
+            f"{WORST} particles {near} show it most. That usually means a count in a small region, or a soft "
+            "particle that takes a hard one's place among nearest neighbours."
         )
     return (
-        "A soft particle almost anywhere shows it. That usually means a count, a sum or mean over particles that is "
-        "not weighted by their pT, or ln pT as an input."
+        f"{WORST} a soft particle almost anywhere shows it. That usually means a count, a sum or mean over particles "
+        "that is not weighted by their pT, or ln pT as an input."
     )
 
 
@@ -98,27 +99,27 @@ def _collinear(evidence: Evidence, record: dict[str, Any], parts: dict[str, Any]
     rank, change, shows = (parts[name][plain] for name in ("rank", "change", "shows"))
     if not shows.any():
         return (
-            "No single splitting in two shows it. That usually means a feature of several nearest neighbours, the use "
-            "of the hardest particle, or truncation at a few more particles than this jet has."
+            f"{WORST} no single splitting in two shows much of it. That usually means a feature of several nearest "
+            "neighbours, the use of the hardest particle, or truncation at a few more particles than this jet has."
         )
     if shows[:4].all() and np.ptp(change[:4]) < 0.3 * abs(change[0]) and not shows[-1]:
         # Whichever particle splits, the same one is pushed out; unless the parent is itself beyond the cut.
         last = rank[shows].max()
         meaning = _truncation(last, rank[rank > last][0] - 1)
-        return f"Each parent down to rank {last} shows it, the hard ones alike. {meaning}"
+        return f"{WORST} each parent down to rank {last} shows it, the hard ones alike. {meaning}"
     if not shows[:4].any():
         return (
-            f"Only softer parents, from rank {rank[shows].min()} on, show it. That usually means a threshold on the "
-            "particles' pT, which the daughters fall below, or truncation near that rank."
+            f"{WORST} softer parents, from rank {rank[shows].min()} on, show it most. That usually means a threshold "
+            "on the particles' pT, which the daughters fall below, or truncation near that rank."
         )
     if shows.mean() > 0.7:
         return (
-            "Almost any parent shows it. That usually means a count, a sum over particles that is not linear in their "
-            "pT, nearest neighbours, or truncation."
+            f"{WORST} almost any parent shows it. That usually means a count, a sum over particles that is not linear "
+            "in their pT, nearest neighbours, or truncation."
         )
     return (
-        f"Only parents down to rank {rank[shows].max()} show it. That usually means a term that is not linear in each "
-        "particle's pT, such as its square, or the use of only the leading particles."
+        f"{WORST} the hardest parents, down to rank {rank[shows].max()}, show it most. That usually means a term that "
+        "is not linear in each particle's pT, such as its square, or the use of only the leading particles."
     )
 
 

@@ -18,6 +18,7 @@ from coffea_irc.measure.result import Result, smallest
 from coffea_irc.measure.shift import binning, samples, showers, targets
 from coffea_irc.measure.shift.arguments import NOMINAL
 from coffea_irc.measure.shift.curves import Curves, measured
+from coffea_irc.measure.shift.words import shown_classes
 from coffea_irc.measure.twice import Table
 from coffea_irc.stats import dependence, tags
 from coffea_irc.stats.shares import cancels
@@ -265,7 +266,8 @@ class ShiftResult(Result):
         }
 
     def _notes(self) -> Iterator[str]:
-        yield from showers.notes(self.cutflow, self.estimates, may_be_mixed=self._may_be_mixed("all"))
+        may_be_mixed = any(map(self._may_be_mixed, shown_classes(self.classes())))
+        yield from showers.notes(self.cutflow, self.estimates, may_be_mixed=may_be_mixed)
         if self.settings["efficiencies"] and self.cutflow["selected"]:
             reached = self.curves(None, "signal" if "signal" in self.classes() else "all").efficiency[..., 0]
             for target, value, error in zip(self.settings["efficiencies"], *reached, strict=True):

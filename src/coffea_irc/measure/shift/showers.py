@@ -95,7 +95,7 @@ def notes(cutflow: Mapping[str, int], names: Collection[str], *, may_be_mixed: b
     said = [
         f"{' and '.join(names)} are estimates from each jet's Lund tree. Their accuracy is measured against "
         "directly generated samples."
-        + " It is poor for jets without labels, which may be of several processes."
+        + " It is poor for a mixture of processes, which these jets may be."
         * may_be_mixed
     ]
     return said + [

@@ -23,11 +23,10 @@ def account(summary: Summary) -> Account:
     paragraphs = [UNITS + f" {EMISSIONS}" * bool(summary["settings"]["emissions"]), *summary["notes"], *_notes(summary)]
     if known := [entry for entry in overall if abs(entry["shift"]["value"] or 0) > 1e-12]:
         worst = max(known, key=lambda entry: abs(entry["shift"]["value"]))
-        headline = (
-            f"The efficiency of {name} moves most under {worst['variation']}: by {shift_in_words(worst['shift'])}"
-        )
-        where = f"for {_jets(worst)} at {point_in_words(worst)}"
-        paragraphs.insert(0, f"That is {where}, where the efficiency is {percent(worst['efficiency'])}.")
+        rate = "mistag rate" if worst["jets"] == "background" else "efficiency"
+        size = f"{shift_in_words(worst['shift'])} of {_jets(worst)}"
+        headline = f"The {rate} of {name} moves most under {worst['variation']}: by {size}"
+        paragraphs.insert(0, f"That is at {point_in_words(worst)}, where it is {percent(worst['efficiency'])}.")
     elif first["efficiency"]["value"] is None:
         headline = f"{name} has no efficiency on these jets: their weights cancel"
     else:

@@ -105,7 +105,8 @@ class TagResult(Result):
         if np.median([roc.tied(s, b, np.arange(len(s.weights))) for s, b, _ in members]) > 0.5:
             notes.append("Most scores are equal; if they are saturated, score logits (logits=True, --logits).")
         if np.median(values) < 0.5:
-            notes.append("Signal jets score low; say so with signal_is_low=True (--signal-is-low).")
+            advice = "high; leave out" if self.tagger["signal_is_low"] else "low; say so with"
+            notes.append(f"Signal jets score {advice} signal_is_low=True (--signal-is-low).")
         return {"auc": _median(values, errors), "rejection": rejection, "notes": notes}
 
     def _numbers(self) -> dict[str, Any]:
