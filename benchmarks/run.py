@@ -30,6 +30,7 @@ from coffea_irc.formats import parquet
 from coffea_irc.formats.request import Request
 from coffea_irc.formats.sources import expand
 from coffea_irc.measure.study.settings import BINS
+from coffea_irc.running import executors
 from coffea_irc.running.run import Running, run
 from coffea_irc.samples.bundled import PARTONS
 from coffea_irc.taggers.engines import devices
@@ -121,7 +122,7 @@ def lhe(data):
 
 
 def workers(cnn, folder):
-    """200,000 jets. Both pairs of processes are running already, and the first of three timings warms them up."""
+    """200,000 jets. Each pair of processes is running already, and the first of three timings warms it up."""
     table = irc.example_jets("partons")
     mirrored = ak.with_field(table, ak.with_field(table.constituents, -table.constituents.pz, "pz"), "constituents")
     parquet.write(folder / "mirrored.parquet", [mirrored], {})
@@ -132,10 +133,16 @@ def workers(cnn, folder):
 
     with loky.ProcessPoolExecutor(2) as pool:
         theirs, expected = timed(lambda: sum(pool.map(studied, halves, [Running("iterative")] * 2)))
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+
+    def on(cluster, work):
         ours, result = timed(lambda: studied(halves, Running(scheduler=cluster.scheduler_address)))
-    np.testing.assert_allclose(result.widths("pt_rel"), expected.widths("pt_rel"))
-    report("`study`, two Dask workers", "two plain processes", result.cutflow["jets"], ours, theirs)
+        np.testing.assert_allclose(result.widths("pt_rel"), expected.widths("pt_rel"))
+        report(work, "two plain processes", result.cutflow["jets"], ours, theirs)
+
+    with contextlib.ExitStack() as stack:
+        on(executors._client(stack, 2, None).cluster, "`study`, two workers of `--executor dask`")
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        on(cluster, "`study`, two workers with Dask's default settings")
     print(f"A study of 10,000 jets is {len(pickle.dumps(irc.study(table[:10_000], cnn))) / 1e6:.1f} MB, pickled.")
 
 

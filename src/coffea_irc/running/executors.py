@@ -30,6 +30,14 @@ DIED = (
     "a worker process died; if it ran out of memory, use fewer --workers or a smaller --chunksize; "
     "--checkpoint keeps what is done"
 )
+# For our own cluster, which has no dashboard and no memory limit for these to serve. They cost a tenth of the speed.
+LEAN = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.tick.interval": "1s",
+}
 
 
 @contextmanager
@@ -86,6 +94,7 @@ def _announced(topic: str, item: tuple[Any, Job]) -> Output:
 
 
 def _client(stack: ExitStack, workers: int, scheduler: str | None) -> Any:
+    import dask
     import distributed
 
     if scheduler:
@@ -93,6 +102,7 @@ def _client(stack: ExitStack, workers: int, scheduler: str | None) -> Any:
             return stack.enter_context(distributed.Client(scheduler, timeout=20))
         except (OSError, ValueError) as error:
             raise IRCError(f"no Dask scheduler answers at {scheduler} ({error}); check the address") from error
+    stack.enter_context(dask.config.set(LEAN))
     # Workers inherit this, and so leave Ctrl-C to us, who close the cluster in good order.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:

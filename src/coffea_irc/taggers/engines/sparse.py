@@ -70,20 +70,29 @@ class SparseEngine:
 
     def __call__(self, images: Images) -> Array:
         """``(images, members)``, for at least one image."""
-        run = partial(self._batch, replace(images, values=images.values.astype(np.float32)))
-        with ThreadPoolExecutor(machine.threads() or machine.cores()) as pool:
-            return np.concatenate(list(pool.map(run, range(0, len(images), self.batch))), dtype=np.float64)
+        starts, outputs = range(0, len(images), self.batch), np.empty((len(images), len(self.base3)))
+        threads = min(machine.threads() or machine.cores(), len(starts))
+        run = partial(self._run, replace(images, values=images.values.astype(np.float32)), outputs)
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(run, (starts[first::threads] for first in range(threads))))
+        return outputs
 
-    def _batch(self, images: Images, start: int) -> Array:
-        members, width = self.base3.shape
-        offsets = images.offsets[start : start + self.batch + 1]
+    def _run(self, images: Images, outputs: Array, starts: range) -> None:
+        """One thread's batches. They share their buffers, since a Dask worker pays for every fresh page of memory."""
+        members, sizes = len(self.base3), (images.pixels, self.k1, self.k2)
         scratch = _padded(np.zeros((4, images.pixels**2 * LANES + TILE), np.float32), LANES)
-        hidden = np.zeros((members, len(offsets) - 1, self.units), np.float32)
         reached = np.zeros((2, images.pixels // 2, images.pixels // 2), bool)
-        sizes = images.pixels, self.k1, self.k2
-        _first_dense(offsets, images.cells, images.values, *sizes, *self.weights, scratch, reached, hidden)
-        x = hidden[..., :width]
-        x += self.base3[:, None]  # in place: a Dask worker pays for every fresh page of memory
+        buffer = np.empty(members * self.batch * self.units, np.float32)
+        for start in starts:
+            offsets = images.offsets[start : start + self.batch + 1]
+            hidden = buffer[: members * (len(offsets) - 1) * self.units].reshape(members, -1, self.units)
+            hidden[...] = 0
+            _first_dense(offsets, images.cells, images.values, *sizes, *self.weights, scratch, reached, hidden)
+            outputs[start : start + self.batch] = self._head(hidden)
+
+    def _head(self, hidden: Array) -> Array:
+        x = hidden[..., : self.base3.shape[1]]
+        x += self.base3[:, None]
         for relu, (kernel, bias) in zip(self.relu, self.head, strict=False):
             # Not BLAS: its rounding depends on the batch, and its threads fight the other workers.
             x = np.einsum("mni,mio->mno", np.maximum(x, 0, out=x) if relu else x, kernel) + bias[:, None]
