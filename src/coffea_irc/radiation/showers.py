@@ -20,6 +20,7 @@ from scipy.special import exprel
 from coffea_irc.core.files import DATA
 from coffea_irc.core.jets import GLUONS, Array, Jets, pt_of
 from coffea_irc.core.provenance import digest_of
+from coffea_irc.core.simd import add_scaled, load, maximum, store
 from coffea_irc.radiation import lund
 
 NAMES = ("fsr_down", "fsr_up")
@@ -29,6 +30,7 @@ ROUNDING = 1e-5  # of a float32 jet at the edge of that range
 PARTONS = (1, 2, 3, 4, 5, 6, *GLUONS)
 LIMIT = 3.0  # on the logarithm of a weight, for jets unlike any in the fit
 BLOCK = 100
+LANES = 32  # each layer's width is a multiple of this
 HADRONIC = 1.0  # GeV; below this kt a splitting is mostly the hadrons of the emission above it, and is drawn there
 ANGLE_EDGES, KT_EDGES = np.linspace(0, 5.25, 8), np.linspace(-1, 6, 8)  # of ln(1 / angle) and ln(kt / GeV)
 # Added to each column of the tree before its logarithm is taken, so that nothing hangs on the softest scales.
@@ -116,23 +118,20 @@ def _of_block(jets: Jets, with_parts: bool) -> tuple[Array, Array]:
 @cache
 def _model() -> Mapping[str, Array]:
     with np.load(MODEL, allow_pickle=False) as file:
-        return dict(file)
+        return {name: np.ascontiguousarray(array, np.float32) for name, array in file.items()}
 
 
-@numba.njit(cache=True, fastmath={"contract"})
+@numba.njit(cache=True)
 def _dense(x: Array, weight: Array, bias: Array, floor: float) -> Array:
     """Row by row, where BLAS would round a row according to its place in the block."""
     out = np.empty((len(x), len(bias)), np.float32)
+    floors = load(np.full(LANES, floor, np.float32), 0, LANES)
     for i in range(len(x)):
-        row = out[i]
-        for k in range(len(bias)):
-            row[k] = bias[k]
-        for j in range(x.shape[1]):
-            value = x[i, j]
-            for k in range(len(bias)):
-                row[k] += value * weight[j, k]
-        for k in range(len(bias)):
-            row[k] = max(row[k], np.float32(floor))
+        for k in range(0, len(bias), LANES):
+            total = load(bias, k, LANES)
+            for j in range(x.shape[1]):
+                total = add_scaled(total, x[i, j], load(weight, j * len(bias) + k, LANES))
+            store(out, i * len(bias) + k, maximum(floors, total))
     return out
 
 

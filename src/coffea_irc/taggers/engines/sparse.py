@@ -19,7 +19,7 @@ from coffea_irc.core import machine
 from coffea_irc.core.errors import IRCError
 from coffea_irc.core.imaging import Images
 from coffea_irc.core.jets import Array
-from coffea_irc.taggers.engines.simd import add_scaled, load, lowest_bit, maximum, nonzero, store, zeros
+from coffea_irc.core.simd import add_scaled, load, lowest_bit, maximum, nonzero, store, zeros
 
 LANES = 32  # channels of a convolution are padded to this
 TILE = LANES * (9 if get_host_cpu_features().get("avx512f") else 3)  # as many sums as the registers hold
