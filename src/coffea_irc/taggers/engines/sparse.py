@@ -82,12 +82,14 @@ class SparseEngine:
         members, sizes = len(self.base3), (images.pixels, self.k1, self.k2)
         scratch = _padded(np.zeros((4, images.pixels**2 * LANES + TILE), np.float32), LANES)
         reached = np.zeros((2, images.pixels // 2, images.pixels // 2), bool)
+        pooled = np.zeros((images.pixels**2, 2), np.int64)  # each one's place and live channels
+        work = scratch, reached, pooled, np.zeros(TILE // LANES, np.int64)
         buffer = np.empty(members * self.batch * self.units, np.float32)
         for start in starts:
             offsets = images.offsets[start : start + self.batch + 1]
             hidden = buffer[: members * (len(offsets) - 1) * self.units].reshape(members, -1, self.units)
             hidden[...] = 0
-            _first_dense(offsets, images.cells, images.values, *sizes, *self.weights, scratch, reached, hidden)
+            _first_dense(offsets, images.cells, images.values, *sizes, *self.weights, *work, hidden)
             outputs[start : start + self.batch] = self._head(hidden)
 
     def _head(self, hidden: Array) -> Array:
@@ -100,7 +102,7 @@ class SparseEngine:
 
 
 @numba.njit(cache=True, inline="always")
-def _pool(sums: Array, corner: int, side: int, bias: Array, change: Array) -> int:
+def _pool(sums: Array, corner: int, side: int, bias: Array, change: Array, at: int) -> int:
     """Pool and clear a 2 x 2 block. ``change`` gets its difference from the empty response, in the lanes returned."""
     nothing = zeros(LANES)
     best = load(sums, corner * LANES, LANES)
@@ -109,19 +111,30 @@ def _pool(sums: Array, corner: int, side: int, bias: Array, change: Array) -> in
         store(sums, cell * LANES, nothing)
     base = load(bias, 0, LANES)
     difference = add_scaled(maximum(add_scaled(base, 1, best), nothing), -1, maximum(base, nothing))
-    store(change, 0, difference)
+    store(change, at, difference)
     return nonzero(difference)
+
+
+@numba.njit(cache=True, inline="always")
+def _mark(reached: Array, y: int, x: int, kernel: int, side: int) -> None:
+    """The pooled cells of a convolution that this cell of its input reaches."""
+    for i in range(max(y - kernel + 1, 0) // 2, (min(y + 1, side) + 1) // 2):
+        for j in range(max(x - kernel + 1, 0) // 2, (min(x + 1, side) + 1) // 2):
+            reached[np.uint64(i), np.uint64(j)] = True
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _first_dense(
     offsets: Array, cells: Array, values: Array, pixels: int, k1: int, k2: int,
-    w1: Array, b1: Array, w2: Array, b2: Array, w3: Array, scratch: Array, reached: Array, hidden: Array,
+    w1: Array, b1: Array, w2: Array, b2: Array, w3: Array, scratch: Array, reached: Array, pooled: Array,
+    back: Array, hidden: Array,
 ) -> None:  # fmt: skip
     """Add to ``hidden`` how far each image moves the first dense layer's sums from the empty image's."""
     side1 = (pixels - k1 + 1) // 2 * 2  # an odd last row is never pooled
     side2 = (side1 // 2 - k2 + 1) // 2 * 2
     half1, half2 = side1 // 2, side2 // 2
+    wide = half1 + k2 - 1  # of the second sums, whose margin takes the taps that miss, and is never read
+    margin = (k2 - 1) * (wide + 1)
     columns2, units = w2.shape[1] // LANES, hidden.shape[2]
     # Made by the caller, since every kind of allocation in here takes numba a part of a second to compile.
     sums1, sums2, taps, change = scratch[0], scratch[1], scratch[2], scratch[3]
@@ -139,39 +152,42 @@ def _first_dense(
                     for j in range(left, right):
                         at, tap = (i * side1 + j) * LANES, ((y - i) * k1 + x - j) * LANES
                         store(sums1, at, add_scaled(load(sums1, at, LANES), value, load(first, tap, LANES)))
-                for i in range(top // 2, (bottom + 1) // 2):
-                    for j in range(left // 2, (right + 1) // 2):
-                        reached1[np.uint64(i), np.uint64(j)] = True
+                _mark(reached1, y, x, k1, side1)
 
+            count = 0
             for y in range(half1):
                 for x in range(half1):
                     if not reached1[y, x]:
                         continue
                     reached1[y, x] = False
-                    live = _pool(sums1, 2 * (y * side1 + x), side1, bias1, change)
-                    if not live:
-                        continue
-                    for column in range(0, columns2, TILE):
-                        tile, todo = zeros(TILE), live
-                        while todo:
-                            lane = lowest_bit(todo)
-                            todo &= todo - 1
-                            tile = add_scaled(
-                                tile, change[lane], load(second, np.int64(lane) * columns2 + column, TILE)
-                            )
-                        store(taps, column, tile)
-                    for i in range(max(y - k2 + 1, 0), min(y + 1, side2)):
-                        for j in range(max(x - k2 + 1, 0), min(x + 1, side2)):
-                            at, tap = (i * side2 + j) * LANES, ((y - i) * k2 + x - j) * LANES
-                            store(sums2, at, add_scaled(load(sums2, at, LANES), 1, load(taps, tap, LANES)))
-                            reached2[np.uint64(i >> 1), np.uint64(j >> 1)] = True
+                    live = _pool(sums1, 2 * (y * side1 + x), side1, bias1, change, count * LANES)
+                    if live:
+                        pooled[count, 0], pooled[count, 1] = margin + y * wide + x, live
+                        count += 1
+                        _mark(reached2, y, x, k2, side2)
+
+            for column in range(0, columns2, TILE):  # outside the cells, so that its weights stay in the nearest cache
+                for tap in range(TILE // LANES):
+                    down, across = divmod(min(column // LANES + tap, k2 * k2 - 1), k2)  # further ones are zero
+                    back[tap] = down * wide + across
+                for n in range(count):
+                    tile, todo = zeros(TILE), pooled[n, 1]
+                    while todo:
+                        lane = lowest_bit(todo)
+                        todo &= todo - 1
+                        weight = load(second, np.int64(lane) * columns2 + column, TILE)
+                        tile = add_scaled(tile, change[np.uint64(n * LANES) + lane], weight)
+                    store(taps, 0, tile)
+                    for tap in range(TILE // LANES):
+                        at = (pooled[n, 0] - back[tap]) * LANES
+                        store(sums2, at, add_scaled(load(sums2, at, LANES), 1, load(taps, tap * LANES, LANES)))
 
             for y in range(half2):
                 for x in range(half2):
                     if not reached2[y, x]:
                         continue
                     reached2[y, x] = False
-                    live = _pool(sums2, 2 * (y * side2 + x), side2, bias2, change)
+                    live = _pool(sums2, margin + 2 * (y * wide + x), wide, bias2, change, 0)
                     for unit in range(0, units, UNITS):
                         total, todo = load(out, image * units + unit, UNITS), live
                         while todo:
