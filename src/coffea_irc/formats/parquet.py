@@ -106,10 +106,12 @@ def samples(file: IO[bytes], source: Source, request: Request, rows: range) -> I
     if not groups:
         events = 0 if starts[-1] else ours.get("events", 0)
         yield replace(nothing, events=events, sum_of_weights=ours.get(EVENT_WEIGHTS, np.nan) if events else 0)
-    for group in groups:
-        at = int(starts[group])
-        _check_group(table, group, at)
-        for batch in table.iter_batches(request.size, [group], sorted(needed), use_threads=False):
+    together = max(request.size // max(np.diff(starts).max(initial=0), 1), 1)  # small groups share a block
+    for some in (groups[i : i + together] for i in range(0, len(groups), together)):
+        at = int(starts[some[0]])
+        for group in some:
+            _check_group(table, group, int(starts[group]))
+        for batch in table.iter_batches(request.size, some, sorted(needed), use_threads=False):
             low, high = max(rows.start, at), min(rows.stop, at + len(batch))
             if low < high:
                 yield sample(batch.slice(low - at, high - low), low)

@@ -95,8 +95,11 @@ class Study(Measurement):
             raise IRCError("score_bins must be at least 1, and the threshold a number")
 
     def request(self, request: Request, *taggers: Tagger) -> Request:
-        """Where no collection is named, a file's partons, unless it makes its own."""
-        return replace(request, partons=not self.subjets)
+        """Where no collection is named, a file's partons, unless it makes its own.
+
+        Partons are light, and are read in large blocks, since each block takes at least 100 jets to the limit.
+        """
+        return replace(request, partons=not self.subjets, size=request.size if self.subjets else self.block)
 
     def resolved(self, tagger: Tagger, jets: Jets) -> Self:
         """With the tagger's grid and our bins, where none are given."""
