@@ -83,7 +83,7 @@ def test_jets_without_labels_get_the_accuracy_of_a_mixture():
     labelled, unlabelled = (shift(labels=labels).summary() for labels in (np.ones(600), None))
     one, mixed = (summary["shifts"][0]["shift"] for summary in (labelled, unlabelled))
     assert one["value"] == pytest.approx(mixed["value"]) and mixed["accuracy"] > 1.3 * one["accuracy"]
-    assert "without labels" in unlabelled["notes"][0] and "without labels" not in labelled["notes"][0]
+    assert "mixture" in unlabelled["notes"][0] and "mixture" not in labelled["notes"][0]
 
 
 def test_no_estimate_where_no_jet_has_weights():
