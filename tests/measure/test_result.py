@@ -124,8 +124,7 @@ def test_results_of_format_2_give_their_numbers(kind):
     expected = json.loads((FIXTURES / "expected-2.json").read_text())[kind]
     result = irc.load_result(FIXTURES / f"{kind}-2.zip")
     found = pickle.loads(pickle.dumps(result)).summary()
-    ignore = {"reason", "meaning", "lower_limit", "wants_more_jets"}  # words, and keys that the fixture lacks
-    toys.assert_close({key: found[key] for key in expected}, expected, ignore=ignore)
+    toys.assert_close({key: found[key] for key in expected}, expected, ignore={"reason", "meaning", "lower_limit"})
 
 
 def test_a_result_is_read_by_its_own_axes(monkeypatch):

@@ -167,7 +167,7 @@ def _first_dense(
                         _mark(reached2, y, x, k2, side2)
 
             for column in range(0, columns2, TILE):  # outside the cells, so that its weights stay in the nearest cache
-                for tap in range(TILE // LANES):
+                for tap in range(TILE // LANES):  # how far back from a cell's own place each tap lands
                     down, across = divmod(min(column // LANES + tap, k2 * k2 - 1), k2)  # further ones are zero
                     back[tap] = down * wide + across
                 for n in range(count):
