@@ -1,7 +1,7 @@
 """Top and QCD jets in the paper's window from Herwig 7.3, for docs/thesis.md. Run it again to resume.
 
-python reproduce/herwig.py top 10000
-python reproduce/herwig.py qcd 30000     # Herwig must be on the PATH; conda-forge has it
+python reproduce/herwig.py top 2000
+python reproduce/herwig.py qcd 13000     # Herwig must be on the PATH; conda-forge has it
 
 Herwig's own PDF sets are replaced by the NNPDF2.3 LO grid of the Pythia wheel, so this is not Herwig's tune.
 """

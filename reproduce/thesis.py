@@ -2,9 +2,10 @@
 
 coffea-irc generate all --only '*-train' top-test qcd-test
 coffea-irc generate showers --only 'paper-*'
-python reproduce/thesis.py particlenet/ [vincia] [herwig]    # Herwig's jets are from reproduce/herwig.py
+python reproduce/herwig.py top 2000; python reproduce/herwig.py qcd 13000
+python reproduce/thesis.py particlenet/
 
-Each shard's result is kept, so it can be run again as the samples grow.
+Each shard's result is kept in the cache, so a stopped run resumes.
 """
 
 import sys
@@ -13,6 +14,7 @@ import awkward as ak
 import flow_networks
 import matplotlib.pyplot as plt
 import numpy as np
+import pyarrow.parquet as pq
 from pages import DOCS, publish
 from scipy import stats
 
@@ -23,19 +25,21 @@ from coffea_irc.samples.generate import cache_folder
 from coffea_irc.taggers.observables import OBSERVABLES
 
 SAMPLES = {"fsr-down": "Less FSR", "fsr-up": "More FSR", "hadronisation": "Hadronisation"}
-SAMPLES |= {name: name.capitalize() for name in sys.argv[2:]}
+JETS = dict.fromkeys(SAMPLES, (4000, 12_000))  # top and QCD: the first so many of each sample, in whole shards
+JETS |= {"nominal": (10_000, 30_000), "vincia": (2000, 8000), "herwig": (2000, 13_000)}
+SAMPLES |= {"vincia": "Vincia", "herwig": "Herwig"}
 ESTIMATES = {"fsr-down": "fsr_down", "fsr-up": "fsr_up"}
-EFFICIENCIES = (0.8, 0.5, 0.9)  # at the first, the best taggers still pass enough QCD jets
-TOP_SHARDS = 5  # of top-test; more would not improve on the varied samples
+EFFICIENCIES = (0.9, 0.5, 0.8)  # at the first, the best taggers pass enough of the slow generators' QCD jets
 
 
 def shards(variation):
-    if variation != "nominal":
-        return sorted(cache_folder().glob(f"paper-*-{variation}/*.parquet"))
-    top, *qcd = (
-        sorted(cache_folder().glob(f"{name}/*.parquet")) for name in ("top-test", "qcd-test", "paper-qcd-nominal")
-    )
-    return [*top[:TOP_SHARDS], *qcd[0], *qcd[1]]
+    for process, wanted in zip(("top", "qcd"), JETS[variation], strict=True):
+        folder = cache_folder() / (f"{process}-test" if variation == "nominal" else f"paper-{process}-{variation}")
+        for shard in sorted(folder.glob("*.parquet")):
+            if wanted > 0:
+                yield shard
+                wanted -= pq.read_metadata(shard).num_rows
+        assert wanted <= 0, f"{folder} lacks {wanted} jets"
 
 
 def kept(tagger, name, measure):
@@ -98,6 +102,15 @@ def change(entry):
     return f"{100 * entry['value']:+z.1f} ± {100 * entry['error']:.1f}"
 
 
+def sizes():
+    def count(variation, process):
+        return sum(pq.read_metadata(shard).num_rows for shard in shards(variation) if process in shard.parent.name)
+
+    names = {"nominal": "Nominal"} | SAMPLES
+    cells = [[label, *(f"{count(v, label.lower()):,}" for v in names)] for label in ("Top", "QCD")]
+    publish("thesis.md", "sizes", ["Jets", *names.values()], cells)
+
+
 def tables(rows):
     header = ["Tagger", "Verdict", "Rank shift, %", "Rejection", *SAMPLES.values()]
     cells = [
@@ -109,8 +122,12 @@ def tables(rows):
     cells = [[r.name, *(change(r.real(v)["efficiency"]) for v in SAMPLES)] for r in rows]
     publish("thesis.md", "efficiency", ["Tagger", *SAMPLES.values()], cells)
     strong = [r for r in rows if r.rejection(0.5)["value"] > 20]
-    cells = [[r.name, measured(r.rejection(0.5)), *(change(r.real(v, 0.5)["mistag"]) for v in SAMPLES)] for r in strong]
-    publish("thesis.md", "half", ["Tagger", "Rejection", *SAMPLES.values()], cells)
+    cells = [
+        [f"{e:.0%}", r.name, measured(r.rejection(e)), *(change(r.real(v, e)["mistag"]) for v in SAMPLES)]
+        for e in sorted(EFFICIENCIES[1:], reverse=True)
+        for r in strong
+    ]
+    publish("thesis.md", "tighter", ["Efficiency", "Tagger", "Rejection", *SAMPLES.values()], cells)
     cells = [
         [r.name]
         + [
@@ -156,28 +173,26 @@ def draw(rows):
     looks = {"safe": ("o", "#14713d"), "unsafe": ("X", "#b3261e"), "inconclusive": ("s", "#8a5a00")}
     shown = [v for v in SAMPLES if v != "fsr-up"]
     with plt.style.context(STYLE):
-        figure, axes = plt.subplots(
-            (len(shown) + 1) // 2,
-            2,
-            figsize=(13, 1.6 + 2.9 * len(shown)),
-            layout="constrained",
-            sharey=True,
-            squeeze=False,
-        )
-        for ax, variation in zip(axes.flat, shown, strict=False):
+        figure, axes = plt.subplots(2, 2, figsize=(13, 13), layout="constrained", sharey=True)
+        for ax, variation in zip(axes.flat, shown, strict=True):
+            drawn = []
             for number, r in enumerate(rows, 1):
                 zeta, (marker, colour) = r.real(variation)["resilience"], looks[r.verdict]
                 is_limit = 3 * zeta["error"] > zeta["value"]
                 x, y = zeta["lower_limit" if is_limit else "value"], r.rejection()["value"]
                 style = {"marker": marker, "color": colour, "ms": 8, "ls": "none", "elinewidth": 1, "capsize": 0}
                 ax.errorbar(x, y, xerr=0.15 * x if is_limit else zeta["error"], xlolims=is_limit, **style)
-                ax.annotate(str(number), (x, y), (3, 6), textcoords="offset points", fontsize=11)
-            ax.set(xscale="log", ylim=(0, 21), xlabel=r"Resilience $\zeta$")
+                is_crowded = any(abs(np.log(x / a)) < 0.25 and b - y < 0.5 for a, b in drawn)
+                ax.annotate(str(number), (x, y), (3, -15 if is_crowded else 6), textcoords="offset points", fontsize=11)
+                drawn.append((x, y))
+            ax.set(xscale="log", xlim=(2.4, 100), xlabel=r"Resilience $\zeta$")
+            ax.set_ylim(0, 1.15 * rows[0].rejection()["value"])
             ax.set_xticks(ticks := [3, 5, 10, 20, 50], map(str, ticks))
             ax.tick_params(which="minor", labelbottom=False)
-            ax.set_title(SAMPLES[variation], loc="left", fontsize=15)
+            caveat = ", with a stand-in PDF (not its tune)" if variation == "herwig" else ""
+            ax.set_title(SAMPLES[variation] + caveat, loc="left", fontsize=15)
         for ax in axes[:, 0]:
-            ax.set_ylabel("Rejection at 80% efficiency")
+            ax.set_ylabel(f"Rejection at {EFFICIENCIES[0]:.0%} efficiency")
         handles = [plt.Line2D([], [], marker=looks[r.verdict][0], color=looks[r.verdict][1], ls="none") for r in rows]
         labels = [f"{number}  {r.name} ({r.verdict})" for number, r in enumerate(rows, 1)]
         figure.legend(handles, labels, loc="outside lower center", ncols=4, fontsize=12, handletextpad=0)
@@ -186,6 +201,7 @@ def draw(rows):
 
 if __name__ == "__main__":
     rows = sorted(map(Row, taggers()), key=lambda row: -row.rejection()["value"])
+    sizes()
     tables(rows)
     predictors(rows)
     draw(rows)
