@@ -85,6 +85,18 @@ def test_a_global_tells_taggers_apart(monkeypatch):
         first + irc.tag(JETS[20:], tagger)
 
 
+def test_a_global_that_only_shares_an_attributes_name_does_not(monkeypatch):
+    def tagger(jets):
+        return ak.sum(jets.pt, axis=1)
+
+    parts = []
+    for part in (JETS[:20], JETS[20:]):
+        monkeypatch.setitem(globals(), "pt", tagger(part).to_numpy())
+        monkeypatch.setitem(globals(), "sum", len(parts))
+        parts.append(irc.tag(part, tagger))
+    assert (parts[0] + parts[1]).cutflow["selected"] == 40
+
+
 def test_counters_and_caches_do_not():
     calls, cache, total = [], {}, 0
 

@@ -31,6 +31,7 @@ from coffea_irc.core.provenance import digest_of
 LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), str(PurePath(__file__).parents[1]))
 ENTRIES = {"__call__", "forward", "call", "__wrapped__", "pyfunc"}  # where an object keeps what it runs
 READING = ("open", "load", "read", "from_file", "genfromtxt", "environ", "getenv")  # how such calls' names begin
+BARE = ("LOAD_GLOBAL", "LOAD_NAME", "IMPORT_NAME", "IMPORT_FROM")  # unlike jets.pt, which reads no global pt
 MAX_ITEMS, MAX_BYTES = 10_000, 64 << 20  # of a container and of an array that are looked into
 
 
@@ -116,7 +117,8 @@ class State:
         steps = [step for part in _nested(code) for step in dis.get_instructions(part)]
         self.assigned |= {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_ATTR")}
         nonlocals = {step.argval for step in steps if step.opname == "STORE_DEREF"}
-        variables = {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
+        bare = names & {step.argval for step in steps if step.opname in BARE}
+        variables = {name: function.__globals__[name] for name in sorted(bare) if name in function.__globals__}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
                 variables |= {} if name in nonlocals else {name: cell.cell_contents}
