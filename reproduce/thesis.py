@@ -19,7 +19,7 @@ from pages import DOCS, publish
 from scipy import stats
 
 import coffea_irc as irc
-from coffea_irc.measure.words import measured
+from coffea_irc.measure import words
 from coffea_irc.report.figures import STYLE
 from coffea_irc.samples.generate import cache_folder
 from coffea_irc.taggers.observables import OBSERVABLES
@@ -102,6 +102,10 @@ def change(entry):
     return f"{100 * entry['value']:+z.1f} ± {100 * entry['error']:.1f}"
 
 
+def correlation(r, p):
+    return f"{r:+.2f} ({f'{p:.3f}' if p >= 0.001 else '< 0.001'})"
+
+
 def sizes():
     def count(variation, process):
         return sum(pq.read_metadata(shard).num_rows for shard in shards(variation) if process in shard.parent.name)
@@ -114,7 +118,7 @@ def sizes():
 def tables(rows):
     header = ["Tagger", "Verdict", "Rank shift, %", "Rejection", *SAMPLES.values()]
     cells = [
-        [r.name, r.verdict, f"{100 * r.rank_shift:.1f}", measured(r.rejection())]
+        [r.name, r.verdict, f"{100 * r.rank_shift:.1f}", words.measured(r.rejection())]
         + [change(r.real(v)["mistag"]) for v in SAMPLES]
         for r in rows
     ]
@@ -123,7 +127,7 @@ def tables(rows):
     publish("thesis.md", "efficiency", ["Tagger", *SAMPLES.values()], cells)
     strong = [r for r in rows if r.rejection(0.5)["value"] > 20]
     cells = [
-        [f"{e:.0%}", r.name, measured(r.rejection(e)), *(change(r.real(v, e)["mistag"]) for v in SAMPLES)]
+        [f"{e:.0%}", r.name, words.measured(r.rejection(e)), *(change(r.real(v, e)["mistag"]) for v in SAMPLES)]
         for e in sorted(EFFICIENCIES[1:], reverse=True)
         for r in strong
     ]
@@ -159,13 +163,10 @@ def predictors(rows):
         ],
     }
     sizes = [[1 / r.real(v)["resilience"]["value"] for r in rows] for v in SAMPLES]
-    cells = [
-        [name, *("{:+.2f} ({:.3f})".format(*stats.spearmanr(values, size)) for size in sizes)]
-        for name, values in known.items()
-    ]
+    cells = [[name, *(correlation(*stats.spearmanr(values, size)) for size in sizes)] for name, values in known.items()]
     for name in ("being unsafe", "the rank shift", "the shower weights"):
         found = (partial_correlation(known[name], size, known["the rejection"]) for size in sizes)
-        cells.append([f"{name}, at equal rejection", *("{:+.2f} ({:.3f})".format(*pair) for pair in found)])
+        cells.append([f"{name}, at equal rejection", *(correlation(*pair) for pair in found)])
     publish("thesis.md", "predictors", ["Predictor", *SAMPLES.values()], cells)
 
 
@@ -178,7 +179,7 @@ def draw(rows):
             drawn = []
             for number, r in enumerate(rows, 1):
                 zeta, (marker, colour) = r.real(variation)["resilience"], looks[r.verdict]
-                is_limit = 3 * zeta["error"] > zeta["value"]
+                is_limit = words.is_limit(zeta)
                 x, y = zeta["lower_limit" if is_limit else "value"], r.rejection()["value"]
                 style = {"marker": marker, "color": colour, "ms": 8, "ls": "none", "elinewidth": 1, "capsize": 0}
                 ax.errorbar(x, y, xerr=0.15 * x if is_limit else zeta["error"], xlolims=is_limit, **style)
