@@ -2,14 +2,16 @@
 
 from itertools import pairwise
 
+import awkward as ak
 import torch
 from torch import nn
 
 import coffea_irc as irc
 from coffea_irc.samples.generate import cache_folder
+from coffea_irc.samples.splits import cached
 
 EPOCHS, BATCH, LATENT = 8, 128, 128
-SHARDS = {"top-train": 15, "qcd-train": 10}  # of 2,000 jets each
+JETS = {"top-train": 30_000, "qcd-train": 20_000}
 cloud = irc.Cloud(
     {"features": ["delta_eta", "delta_phi", "z", "logz"], "mask": "mask"}, length=400, dtypes={"mask": bool}
 )
@@ -43,7 +45,7 @@ class Flow(nn.Module):
 
 
 def train(model):
-    table = irc.read([s for name, n in SHARDS.items() for s in sorted(cache_folder().glob(f"{name}/*.parquet"))[:n]])
+    table = ak.concatenate([irc.read(cached(name), max_jets=jets) for name, jets in JETS.items()])
     arrays = [*map(torch.from_numpy, cloud(table).values()), torch.tensor(table.label.to_numpy()).float()]
     optimiser, steps = torch.optim.Adam(model.parameters()), len(table) // BATCH
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=EPOCHS * steps)

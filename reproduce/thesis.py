@@ -25,9 +25,15 @@ from coffea_irc.samples.generate import cache_folder
 from coffea_irc.taggers.observables import OBSERVABLES
 
 SAMPLES = {"fsr-down": "Less FSR", "fsr-up": "More FSR", "hadronisation": "Hadronisation"}
-JETS = dict.fromkeys(SAMPLES, (4000, 12_000))  # top and QCD: the first so many of each sample, in whole shards
-JETS |= {"nominal": (10_000, 30_000), "vincia": (2000, 8000), "herwig": (2000, 13_000)}
 SAMPLES |= {"vincia": "Vincia", "herwig": "Herwig"}
+JETS = {  # top and QCD: the first so many of each sample, in whole shards
+    "nominal": (10_000, 30_000),
+    "fsr-down": (4000, 12_000),
+    "fsr-up": (4000, 12_000),
+    "hadronisation": (4000, 12_000),
+    "vincia": (2000, 8000),
+    "herwig": (2000, 13_000),
+}
 ESTIMATES = {"fsr-down": "fsr_down", "fsr-up": "fsr_up"}
 EFFICIENCIES = (0.9, 0.5, 0.8)  # at the first, the best taggers pass enough of the slow generators' QCD jets
 
@@ -106,7 +112,7 @@ def correlation(r, p):
     return f"{r:+.2f} ({f'{p:.3f}' if p >= 0.001 else '< 0.001'})"
 
 
-def sizes():
+def sample_sizes():
     def count(variation, process):
         return sum(pq.read_metadata(shard).num_rows for shard in shards(variation) if process in shard.parent.name)
 
@@ -202,7 +208,7 @@ def draw(rows):
 
 if __name__ == "__main__":
     rows = sorted(map(Row, taggers()), key=lambda row: -row.rejection()["value"])
-    sizes()
+    sample_sizes()
     tables(rows)
     predictors(rows)
     draw(rows)

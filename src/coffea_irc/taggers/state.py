@@ -117,7 +117,7 @@ class State:
         steps = [step for part in _nested(code) for step in dis.get_instructions(part)]
         self.assigned |= {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_ATTR")}
         nonlocals = {step.argval for step in steps if step.opname == "STORE_DEREF"}
-        bare = names & {step.argval for step in steps if step.opname in BARE}
+        bare = {step.argval for step in steps if step.opname in BARE}
         variables = {name: function.__globals__[name] for name in sorted(bare) if name in function.__globals__}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
